@@ -1,0 +1,1 @@
+"""Inception-I3D: its one definition, its upstream checkpoints, and its lowered form."""

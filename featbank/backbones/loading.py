@@ -1,0 +1,96 @@
+"""Building a backbone with its weights. Every key and shape must fit."""
+
+import pickle
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from featbank.backbones import Architecture
+from featbank.backbones.base import Backbone, State
+from featbank.backbones.keras import read_keras
+from featbank.backbones.weights import Pretrained, Weights
+from featbank.errors import FeatbankError
+
+CALIBRATION_VOLUMES, CALIBRATION_SIZE = 16, 64
+
+
+def load_backbone(architecture: Architecture, weights: Weights) -> Backbone:
+    """In evaluation mode, on the CPU."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        backbone = architecture.build()
+        if weights.source is None:
+            _calibrate(backbone, frames=min(architecture.frames, 8))
+    if weights.source is not None:
+        path = weights.source.fetch() if isinstance(weights.source, Pretrained) else weights.source
+        _load(backbone, path)
+    return backbone.eval()
+
+
+def _load(backbone: Backbone, path: Path) -> None:
+    def sized(state: State) -> dict[str, tuple[int, ...]]:
+        return {k: tuple(v.shape) for k, v in state.items() if not k.endswith("batches_tracked")}
+
+    state = backbone.adapt(_read(path))
+    found, wanted = sized(state), sized(backbone.state_dict())
+    problems = [
+        *(f"{key} is missing" for key in wanted if key not in found),
+        *(f"{key} is unexpected" for key in found if key not in wanted),
+        *(f"{k} is {found[k]}, not {s}" for k, s in wanted.items() if found.get(k, s) != s),
+        *(f"{key} is not finite" for key, values in state.items() if not values.isfinite().all()),
+    ]
+    if problems:
+        more = f"; and {len(problems) - 3} more" if len(problems) > 3 else ""
+        raise FeatbankError(
+            f"{path}: these weights do not fit the backbone: {'; '.join(problems[:3])}{more}. "
+            "Check --backbone and --weights."
+        )
+    backbone.load_state_dict(state, strict=False)  # BatchNorm's step counters may be absent
+
+
+def _read(path: Path) -> State:
+    """Tensors only: no code in the file is run."""
+    try:
+        if path.suffix.lower() in (".h5", ".hdf5"):
+            return read_keras(path)
+        if path.suffix.lower() == ".safetensors":
+            return load_file(path)
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        state = state.get("state_dict", state)
+        if all(isinstance(values, Tensor) for values in state.values()):
+            return {key.removeprefix("module."): values for key, values in state.items()}
+    except (
+        *(OSError, EOFError, RuntimeError, LookupError, AttributeError, ValueError),
+        *(pickle.UnpicklingError, SafetensorError),
+    ):
+        pass
+    raise FeatbankError(
+        f"{path}: damaged, or not a file of plain weights. "
+        "Give a PyTorch state dict, a .safetensors file or a Keras .h5 file."
+    )
+
+
+def _calibrate(backbone: Backbone, frames: int) -> None:
+    """Set BatchNorm's statistics from made-up frames, so that a signal reaches the last layer."""
+    norms = [m for m in backbone.modules() if isinstance(m, nn.BatchNorm2d | nn.BatchNorm3d)]
+    if not norms:
+        return
+    size = (frames, CALIBRATION_SIZE, CALIBRATION_SIZE)
+    made_up = sum(
+        F.interpolate(torch.randn(CALIBRATION_VOLUMES, 3, 2, n, n), size, mode="trilinear")
+        for n in (1, 4, 16)
+    )
+    momenta = [norm.momentum for norm in norms]
+    for norm in norms:
+        norm.momentum = 1.0
+        nn.init.ones_(norm.weight)
+        # With mostly open ReLUs, a deep random network does not amplify rounding errors.
+        nn.init.constant_(norm.bias, 1.0)
+    with torch.no_grad():
+        backbone.train()(made_up * 0.5)
+    for norm, momentum in zip(norms, momenta, strict=True):
+        norm.momentum = momentum

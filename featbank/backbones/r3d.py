@@ -1,0 +1,49 @@
+"""R3D-18 (Tran et al., 2018), from torchvision."""
+
+import copy
+import re
+
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
+from torchvision.models.video import r3d_18
+
+from featbank.backbones.base import Backbone, State
+
+FROM_RESNET = (
+    (r"^conv1\.", "stem.0."),
+    (r"^bn1\.", "stem.1."),
+    (r"\.conv(\d)\.", r".conv\1.0."),
+    (r"\.bn(\d)\.", r".conv\1.1."),
+)
+
+
+class R3D(Backbone):
+    def __init__(self) -> None:
+        super().__init__()
+        for name, layer in r3d_18().named_children():
+            if name not in ("avgpool", "fc"):
+                self.add_module(name, layer)
+
+    def forward(self, x: Tensor) -> Tensor:
+        for layer in self.children():
+            x = layer(x)
+        return x
+
+    def adapt(self, checkpoint: State) -> State:
+        """Takes torchvision's r3d_18, or a ResNet-18 to inflate."""
+        state = {key: values for key, values in checkpoint.items() if not key.startswith("fc.")}
+        return dict(map(_inflate, state.items())) if "conv1.weight" in state else state
+
+    def folded(self) -> nn.Module:
+        return fuse(copy.deepcopy(self), inplace=True)
+
+
+def _inflate(item: tuple[str, Tensor]) -> tuple[str, Tensor]:
+    """Spread a 2D kernel evenly over time, so that a still video gives the 2D response."""
+    key, values = item
+    for pattern, replacement in FROM_RESNET:
+        key = re.sub(pattern, replacement, key)
+    if values.ndim == 4:
+        taps = 1 if values.shape[-1] == 1 else 3
+        values = values.unsqueeze(2).repeat(1, 1, taps, 1, 1) / taps
+    return key, values

@@ -1,0 +1,140 @@
+"""Reading one feature set."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featbank.bank.nodes import FORMAT_VERSION, array_name, read_record
+from featbank.bank.spec import SetSpec
+from featbank.errors import FeatbankError, UnknownName
+from featbank.exposure import Exposure
+from featbank.files import safe_key
+from featbank.timeline import Timeline
+from featbank.video.facts import VideoFacts
+
+DAMAGED = "damaged"  # a file that a reader leaves in a video's group, for `extract` to see
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredVideo:
+    name: str
+    facts: VideoFacts
+    timeline: Timeline
+    precision: str  # of the arithmetic; rows are always stored as float32
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "video": self.facts.to_json(),
+            "fps": str(self.timeline.fps),
+            "rows": self.timeline.count,
+            "precision": self.precision,
+        }
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            name=record["name"],
+            facts=VideoFacts.from_json(record["video"]),
+            timeline=Timeline(Fraction(record["fps"]), record["rows"]),
+            precision=record["precision"],
+        )
+
+
+class FeatureSet(Mapping[str, Floats]):
+    """Maps a video's name to its rows, of shape (rows, width)."""
+
+    def __init__(self, path: Path) -> None:
+        record = read_record(path)
+        if record is None:
+            raise FeatbankError(f"{path}: not a feature set of ours, or damaged. Move it away.")
+        if record["format"] > FORMAT_VERSION:
+            raise FeatbankError(
+                f"{path}: bank format {record['format']} is newer than this featbank reads "
+                f"({FORMAT_VERSION}). Upgrade featbank."
+            )
+        self.path, self.name = path, path.stem
+        self.spec = SetSpec.from_json(record["spec"])
+        self.exposure = Exposure.from_json(record["exposure"])
+
+    @cached_property
+    def videos(self) -> dict[str, StoredVideo]:
+        """The whole videos, as of the first look."""
+        groups = (group for group in self.path.iterdir() if not (group / DAMAGED).exists())
+        stored = [StoredVideo.from_json(r) for group in groups if (r := read_record(group))]
+        return {video.name: video for video in sorted(stored, key=lambda video: video.name)}
+
+    def __getitem__(self, video: str) -> Floats:
+        return self.rows(video)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.videos)
+
+    def __len__(self) -> int:
+        return len(self.videos)
+
+    def __contains__(self, video: object) -> bool:
+        return video in self.videos
+
+    def __repr__(self) -> str:
+        return f"<FeatureSet '{self.name}': {self.spec.backbone}, {len(self)} videos>"
+
+    def rows(self, video: str, view: int = 0) -> Floats:
+        """The pooled embeddings: (rows, width). View 0 is the plain video."""
+        return self._read(video, "rows", view)
+
+    def grid(self, video: str, view: int = 0) -> Floats:
+        """The pooled cells: (rows, cells down, cells across, width)."""
+        if not self.spec.grid:
+            raise FeatbankError(f"The set '{self.name}' has no grid. Extract one with --grid.")
+        return self._read(video, "grid", view)
+
+    def is_current(self, video: str, facts: VideoFacts) -> bool:
+        """Whether the set holds the rows of this very file."""
+        return video in self and self.videos[video].facts.fingerprint == facts.fingerprint
+
+    def verify(self) -> list[str]:
+        """Read everything against its checksums, and return the problems."""
+        groups = [group for group in self.path.iterdir() if group.is_dir()]
+        whole = {safe_key(video) for video in self}
+        problems = [self._damage(g, "found earlier") for g in groups if g.name not in whole]
+        for video in self:
+            try:
+                for view in range(self.spec.views):
+                    self.rows(video, view)
+                    if self.spec.grid:
+                        self.grid(video, view)
+            except FeatbankError as error:
+                problems.append(str(error))
+        return problems
+
+    def _read(self, video: str, kind: str, view: int) -> Floats:
+        import zarr
+
+        if video not in self:
+            raise UnknownName(f"video in the set '{self.name}' named", video, self)
+        if not 0 <= view < self.spec.views:
+            raise FeatbankError(f"The set '{self.name}' has views 0 to {self.spec.views - 1}.")
+        group = self.path / safe_key(video)
+        try:
+            values = np.asarray(zarr.open_array(group / array_name(kind, view), mode="r")[:])
+            # A missing chunk reads as the fill value, NaN, which we never store.
+            if len(values) != self.videos[video].timeline.count or np.isnan(values).any():
+                raise ValueError("rows are missing")
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            with suppress(OSError):
+                (group / DAMAGED).touch()
+            raise FeatbankError(self._damage(group, str(error).split(".")[0])) from None
+        return values
+
+    @staticmethod
+    def _damage(group: Path, cause: str) -> str:
+        return f"{group}: damaged ({cause}). Run the same `featbank extract` again to repair it."

@@ -1,0 +1,55 @@
+"""What decides a feature set's numbers."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Self
+
+from featbank.geometry import Geometry
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetSpec:
+    backbone: str
+    weights: str  # the SHA-256 of the file, or 'random'
+    geometry: Geometry
+    mean: tuple[float, ...]  # of RGB in [0, 1]
+    std: tuple[float, ...]
+    grid: int  # cells along each side; 0 for none
+    views: int  # the plain pass and the augmented ones
+
+    def to_json(self) -> dict[str, Any]:
+        geometry = self.geometry
+        return {
+            "backbone": self.backbone,
+            "weights": self.weights,
+            "fps": str(geometry.fps or "native"),
+            "frames": geometry.frames,
+            "stride": geometry.stride,
+            "size": [geometry.height, geometry.width],
+            "mean": list(self.mean),
+            "std": list(self.std),
+            "grid": self.grid,
+            "views": self.views,
+        }
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            backbone=record["backbone"],
+            weights=record["weights"],
+            geometry=Geometry(
+                fps=None if record["fps"] == "native" else Fraction(record["fps"]),
+                frames=record["frames"],
+                stride=record["stride"],
+                height=record["size"][0],
+                width=record["size"][1],
+            ),
+            mean=tuple(record["mean"]),
+            std=tuple(record["std"]),
+            grid=record["grid"],
+            views=record["views"],
+        )
+
+    def differences(self, wanted: "SetSpec") -> list[str]:
+        ours, theirs = self.to_json(), wanted.to_json()
+        return [f"{k} is {ours[k]}, not {theirs[k]}" for k in ours if ours[k] != theirs[k]]

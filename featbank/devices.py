@@ -1,0 +1,32 @@
+"""Choosing where torch runs."""
+
+import os
+
+import torch
+
+from featbank.errors import FeatbankError
+
+
+def find_device(name: str | None) -> torch.device:
+    """The named device, or else the accelerator if there is one."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if name in (None, "auto"):
+        return accelerator or torch.device("cpu")
+    kinds = ["cpu"]
+    if accelerator is not None:
+        indices = range(torch.accelerator.device_count())
+        kinds += [accelerator.type, *(f"{accelerator.type}:{index}" for index in indices)]
+    if name not in kinds:
+        raise FeatbankError(f"This machine has no device '{name}'. It has: {', '.join(kinds)}.")
+    return torch.device(name)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA has an error type for this; the CPU and MPS say so in words."""
+    phrases = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, torch.OutOfMemoryError) or any(p in str(error) for p in phrases)
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which on a cluster are not all."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,145 @@
+"""From sampled frames to rows, on the fastest path that proves right."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional as F
+
+from featbank.augmentation import augment, draw_change
+from featbank.backbones.base import Backbone, Mapper
+from featbank.bank.feature_set import Floats
+from featbank.bank.nodes import array_name
+from featbank.bank.spec import SetSpec
+from featbank.devices import is_out_of_memory
+from featbank.errors import FeatbankError
+from featbank.files import digest
+
+log = logging.getLogger(__name__)
+
+# Pixels in the volumes of one batch. A CPU is fastest while its activations stay in the cache.
+BATCH_PIXELS = {"cpu": 12 * 8 * 224**2, "cuda": 128 * 8 * 224**2}
+MAX_BATCH = {"cpu": 16, "cuda": 256}
+CHECKED_VOLUMES = 2
+TOLERANCE = 1e-2  # float16 stays under half of this; a wrong kernel is far above it
+
+
+class Embedder:
+    """Not safe to call from two threads at once."""
+
+    def __init__(self, backbone: Backbone, spec: SetSpec, device: torch.device) -> None:
+        self.spec, self.device = spec, device
+        self._backbone = backbone.to(device)
+        self._plain = backbone.plain(spec.geometry)
+        self._fast: Mapper | None = None
+        self._dtype = torch.float16 if device.type == "cuda" else torch.float32
+        self._tried = False
+        std = torch.tensor(spec.std, device=device)
+        self._scale, self._shift = 1 / std, -torch.tensor(spec.mean, device=device) / std
+        kind, geometry = "cuda" if device.type == "cuda" else "cpu", spec.geometry
+        fitting = BATCH_PIXELS[kind] // (geometry.frames * geometry.height * geometry.width)
+        self.batch = min(max(fitting, 1), MAX_BATCH[kind])
+
+    @property
+    def precision(self) -> str:
+        return "float16" if self._fast and self._dtype == torch.float16 else "float32"
+
+    @torch.inference_mode()
+    def __call__(self, samples: NDArray[np.uint8], fingerprint: str) -> dict[str, Floats]:
+        """Every array of the set, for the rows that end in samples (history + B, H, W, 3).
+
+        A video's fingerprint seeds its augmented views.
+        """
+        with torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext():
+            frames = torch.from_numpy(samples).to(self.device) / 255
+            arrays = {}
+            for view in range(self.spec.views):
+                seen = frames
+                if view:
+                    seen = augment(frames, draw_change(int(digest(fingerprint, view)[:15], 16)))
+                pooled = self._embed(torch.addcmul(self._shift, seen, self._scale))
+                arrays |= {array_name(kind, view): values for kind, values in pooled.items()}
+            return arrays
+
+    def _embed(self, samples: Tensor) -> dict[str, Floats]:
+        history = self.spec.geometry.history
+        if not self._tried:
+            self._tried = True
+            self._try_fast_path(samples[: history + CHECKED_VOLUMES])
+        parts: list[dict[str, Tensor]] = []
+        done = 0
+        while done < len(samples) - history:
+            batch = samples[done : done + history + self.batch]
+            try:
+                parts.append(self._pool(self._maps(batch)))
+                done += len(batch) - history
+            except RuntimeError as error:
+                self._recover(error)
+        return {kind: torch.cat([part[kind] for part in parts]).cpu().numpy() for kind in parts[0]}
+
+    def _maps(self, samples: Tensor) -> Tensor:
+        """Feature maps averaged over time: (B, C, H, W)."""
+        count = len(samples) - self.spec.geometry.history
+        if self.device.type == "cuda" and count < self.batch:  # each new shape costs a search
+            samples = F.pad(samples, (0, 0) * 3 + (0, self.batch - count))
+        maps = (self._fast or self._plain)(samples)[:count].mean(2, dtype=torch.float32)
+        if not maps.isfinite().all():
+            if self._fast:
+                raise RuntimeError("its values overflowed")
+            raise FeatbankError("The backbone gives values that are not finite. Check --weights.")
+        return maps
+
+    def _pool(self, maps: Tensor) -> dict[str, Tensor]:
+        pooled = {"rows": maps.mean((2, 3))}
+        if self.spec.grid:
+            down, across = (_cells(self.spec.grid, n).to(self.device) for n in maps.shape[2:])
+            pooled["grid"] = torch.einsum("bchw,ih,jw->bijc", maps, down, across)
+        return pooled
+
+    def _recover(self, error: RuntimeError) -> None:
+        if is_out_of_memory(error):
+            if self.batch == 1:
+                raise FeatbankError(
+                    f"One volume does not fit in the memory of {self.device}. Free that memory, "
+                    "or lower --size or --frames."
+                ) from None
+            self.batch //= 2
+            log.info("Out of memory: going on with batches of %d.", self.batch)
+        elif self._fast:
+            self._give_up(error)
+        else:
+            raise error
+
+    def _try_fast_path(self, samples: Tensor) -> None:
+        try:
+            self._fast = self._backbone.fast(self.spec.geometry, self.device, self._dtype)
+            if self.device.type == "cpu":  # the tests cover this one, on this very arithmetic
+                return
+            with _full_precision():
+                expected = self._plain(samples).mean((2, 3, 4))
+            error = (self._fast(samples).float().mean((2, 3, 4)) - expected).norm() / expected.norm()
+            if not error <= TOLERANCE:
+                raise RuntimeError(f"it differs from the plain network by {error:.1%}")
+        except Exception as error:  # a compiler or a driver can fail in any way
+            self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
+        cause = str(error).strip().split("\n")[0] or type(error).__name__
+        log.warning("The fast path failed (%s). Going on with plain operations.", cause)
+        self._fast = None
+
+
+def _cells(count: int, length: int) -> Tensor:
+    """Adaptive average pooling as a (count, length) matrix, which every device can apply."""
+    return F.adaptive_avg_pool1d(torch.eye(length), count).T
+
+
+@contextmanager
+def _full_precision() -> Iterator[None]:
+    """By default cuDNN rounds float32 to ten bits, as float16 does."""
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield

@@ -1,0 +1,115 @@
+"""Names, hashes and writes that are safe on every file system."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from featbank.errors import FeatbankError
+
+STAGING = ".staging"
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A hash of plain values that is the same on every machine."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def slug(name: str) -> str:
+    """Something like `name` that is safe in a path. Different names may share it."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-_")[:48] or "x"
+
+
+def safe_key(name: str) -> str:
+    """A path component for `name` alone, also where letter case is ignored."""
+    return f"{slug(name)}-{digest(name)[:10]}"
+
+
+def check_name(kind: str, name: str) -> str:
+    if not re.fullmatch(r"\w([\w.+-]{0,148}\w)?", name):
+        raise FeatbankError(
+            f"'{name}' cannot name a {kind}. Use up to 150 letters, digits and underscores, "
+            "with . + or - between them."
+        )
+    return name
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace a file so that a reader sees the old text or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8", newline="")
+        _sync(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def staging(root: Path) -> Iterator[Path]:
+    """A private folder under `root`, in which to build something for `publish`.
+
+    It is locked while in use. What a killed process left is unlocked, and is cleared here.
+    """
+    area = root / STAGING
+    area.mkdir(parents=True, exist_ok=True)
+    folder = area / uuid.uuid4().hex
+    lock = FileLock(folder.with_suffix(".lock"))
+    with folder_lock(root):
+        for other in area.glob("*.lock"):
+            with suppress(Timeout):
+                with FileLock(other, timeout=0):
+                    shutil.rmtree(other.with_suffix(""), ignore_errors=True)
+                other.unlink(missing_ok=True)
+        lock.acquire()
+    try:
+        (folder / "new").mkdir(parents=True)
+        yield folder / "new"
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        with folder_lock(root):
+            lock.release()
+            folder.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def publish(staged: Path, target: Path, *, replace: bool = True) -> None:
+    """Move a staged folder to `target` in one step, once its files are on the disk."""
+    for path in staged.rglob("*"):
+        if path.is_file():
+            _sync(path)
+    with folder_lock(staged.parents[2]):
+        if target.exists():
+            if not replace:
+                return
+            target.rename(staged.with_name("old"))
+        staged.rename(target)
+
+
+def discard(target: Path, root: Path) -> None:
+    """Delete a folder under `root` so that no part of it stays in view."""
+    with staging(root) as staged:
+        target.rename(staged.with_name("old"))
+
+
+def folder_lock(root: Path) -> FileLock:
+    """The lock that processes hold for short changes under `root`."""
+    (root / STAGING).mkdir(parents=True, exist_ok=True)
+    return FileLock(root / STAGING / "folder")
+
+
+def _sync(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

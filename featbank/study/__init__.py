@@ -1,0 +1,1 @@
+"""The study folder: videos, labels, trials.csv and study.toml."""

@@ -1,0 +1,76 @@
+"""study.toml."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from featbank.errors import FeatbankError, UnknownName
+from featbank.text import read_text, tidy
+from featbank.timeline import parse_fps
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    videos: tuple[str, ...] = ("videos",)
+    labels: tuple[str, ...] = ("labels",)
+    video_suffix: str = ""  # only files that end in this are videos; names leave it out
+    fps: Fraction = Fraction(5)  # of the grid on which every run is scored
+    label_fps: Fraction | None = None  # for labels that count frames; else the video's rate
+    background: str | None = None  # the gesture that fills unlabelled time
+    exclude: tuple[str, ...] = ()
+    gestures: Mapping[str, str] = field(default_factory=dict)  # descriptions, in table order
+    label_map: Mapping[str, str] = field(default_factory=dict)  # to '' for unlabelled
+
+
+def read_config(path: Path) -> Config:
+    if not path.exists():
+        return Config()
+    try:
+        values = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise FeatbankError(
+            f"{path}: {error}. Put text in straight quotes, and a Windows path in single quotes."
+        ) from None
+    settings = {}
+    for key, value in values.items():
+        try:
+            if key not in READERS:
+                raise UnknownName("setting", key, READERS)
+            settings[key] = READERS[key](value)
+        except FeatbankError as error:
+            raise FeatbankError(f"{path}, '{key}': {error}") from None
+    return Config(**settings)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise FeatbankError(f"expected text in quotes, but found {value!r}.")
+    return value
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(map(_text, value if isinstance(value, list) else [value]))
+
+
+def _table(value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise FeatbankError('expected a [table] of lines such as G1 = "Reach".')
+    if strays := READERS.keys() & value.keys() - {"background"}:
+        raise FeatbankError(f"the setting '{min(strays)}' must stand above the first [table].")
+    return {tidy(key): tidy(_text(text)) for key, text in value.items()}
+
+
+READERS: dict[str, Callable[[Any], Any]] = {
+    "videos": _texts,
+    "labels": _texts,
+    "video_suffix": _text,
+    "fps": parse_fps,
+    "label_fps": parse_fps,
+    "background": lambda value: tidy(_text(value)) or None,
+    "exclude": _texts,
+    "gestures": _table,
+    "label_map": _table,
+}

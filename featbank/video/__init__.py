@@ -1,0 +1,1 @@
+"""Reading videos. Only `facts` and `index` are light to import: the rest loads PyAV."""
