@@ -1,29 +1,22 @@
 """Stage 1 of surgical gesture recognition: from a study's videos to a bank of features."""
 
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from featbank.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from featbank.bank import open_bank
-    from featbank.errors import FeatbankError
-    from featbank.extraction import extract
-    from featbank.labels import read_labels
-    from featbank.study.checking import check
-    from featbank.study.create import init_study
-    from featbank.video.sampling import sample_frames
+    from featbank.bank import open_bank as open_bank
+    from featbank.errors import FeatbankError as FeatbankError
+    from featbank.extraction import extract as extract
+    from featbank.labels import read_labels as read_labels
+    from featbank.study.checking import check as check
+    from featbank.study.checking import verify as verify
+    from featbank.study.create import init_study as init_study
+    from featbank.video.sampling import sample_frames as sample_frames
 
-__all__ = [
-    "FeatbankError",
-    "check",
-    "extract",
-    "init_study",
-    "open_bank",
-    "read_labels",
-    "sample_frames",
-]
+__version__ = "0.1.0"
 
-# Imported on first use, so that a command pays only for what it runs.
-_HOMES = {
+_MODULES = {
     "FeatbankError": "errors",
     "check": "study.checking",
     "extract": "extraction",
@@ -31,14 +24,7 @@ _HOMES = {
     "open_bank": "bank",
     "read_labels": "labels",
     "sample_frames": "video.sampling",
+    "verify": "study.checking",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'featbank' has no attribute '{name}'")
-    return resolve_name(f"featbank.{_HOMES[name]}:{name}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__ = lazy_names(__name__, _MODULES)
+__dir__ = _MODULES.keys

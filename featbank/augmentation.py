@@ -25,7 +25,9 @@ def augment(frames: Tensor, change: Tensor) -> Tensor:
     grid = F.affine_grid(matrix, [1, 3, *frames.shape[1:3]], align_corners=False)
     limit = 1 - 1 / torch.tensor(frames.shape[2:0:-1], device=frames.device)
     grid = grid.clamp(-limit, limit)  # repeats the border, which MPS has no mode for
-    x = F.grid_sample(frames.movedim(-1, 1), grid.expand(len(frames), -1, -1, -1), align_corners=False)
+    x = F.grid_sample(
+        frames.movedim(-1, 1), grid.expand(len(frames), -1, -1, -1), align_corners=False
+    )
 
     # The colour changes are all linear, so they make one matrix and one offset.
     saturation, contrast = 1 + SATURATION * saturation, 1 + CONTRAST * contrast

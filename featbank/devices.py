@@ -1,10 +1,13 @@
 """Choosing where torch runs."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
 from featbank.errors import FeatbankError
+from featbank.files import seed_of
 
 
 def find_device(name: str | None) -> torch.device:
@@ -27,6 +30,21 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError) or any(p in str(error) for p in phrases)
 
 
+@contextmanager
+def seeded(*parts: object) -> Iterator[None]:
+    """Seed torch from plain values, and give the caller's random state back afterwards."""
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count()), device_type="cuda"):
+        torch.manual_seed(seed_of(*parts))
+        yield
+
+
 def usable_cores() -> int:
     """The cores that this process may use, which on a cluster are not all."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """By default cuDNN rounds float32 to ten bits, as float16 does."""
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield

@@ -27,6 +27,10 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
+def seed_of(*parts: object) -> int:
+    return int(digest(*parts)[:15], 16)
+
+
 def slug(name: str) -> str:
     """Something like `name` that is safe in a path. Different names may share it."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-_")[:48] or "x"

@@ -10,6 +10,7 @@ from featbank.errors import FeatbankError
 
 Number = Fraction | float | str
 MAX_FPS = 1000
+ROUNDING_S = Fraction(1, 2000)  # so that a boundary written as 0.067 still means 1/15
 
 
 @dataclass(frozen=True, order=True)
@@ -46,8 +47,11 @@ class Timeline:
 
     def samples_in(self, segment: Segment) -> range:
         """The samples inside a span: at 5 fps, [0.3, 1.0) holds 2, 3 and 4."""
-        start, stop = math.ceil(segment.start_s * self.fps), math.ceil(segment.end_s * self.fps)
-        return range(min(start, self.count), min(stop, self.count))
+        start, stop = (
+            min(math.ceil((time_s - ROUNDING_S) * self.fps), self.count)
+            for time_s in (segment.start_s, segment.end_s)
+        )
+        return range(start, stop)
 
     def labels(self, segments: Iterable[Segment]) -> list[str | None]:
         """Each sample's label, or None where it has none."""

@@ -16,8 +16,8 @@ class FrameBackbone(Backbone):
         self.net: Any = timm.create_model(model, num_classes=0, global_pool="", **options)
 
     def forward(self, x: Tensor) -> Tensor:
-        frames = x.transpose(1, 2).flatten(0, 1)
-        return self.maps(frames).unflatten(0, (len(x), -1)).transpose(1, 2)
+        maps = self.maps(x.transpose(1, 2).flatten(0, 1))
+        return maps.view(len(x), -1, *maps.shape[1:]).transpose(1, 2)
 
     def maps(self, frames: Tensor) -> Tensor:
         """(N, 3, H, W) to (N, C, H', W')."""
@@ -40,7 +40,8 @@ class VisionTransformer(FrameBackbone):
     def maps(self, frames: Tensor) -> Tensor:
         """The patch tokens, laid out as they lie in the picture."""
         tokens = super().maps(frames)[:, self.net.num_prefix_tokens :]
-        return tokens.mT.unflatten(2, self.net.patch_embed.dynamic_feat_size(frames.shape[2:]))
+        down, across = self.net.patch_embed.dynamic_feat_size(frames.shape[2:])
+        return tokens.mT.view(len(frames), -1, down, across)
 
 
 def resnet18() -> Backbone:

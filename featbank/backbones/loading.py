@@ -13,6 +13,7 @@ from featbank.backbones import Architecture
 from featbank.backbones.base import Backbone, State
 from featbank.backbones.keras import read_keras
 from featbank.backbones.weights import Pretrained, Weights
+from featbank.devices import seeded
 from featbank.errors import FeatbankError
 
 CALIBRATION_VOLUMES, CALIBRATION_SIZE = 16, 64
@@ -20,8 +21,7 @@ CALIBRATION_VOLUMES, CALIBRATION_SIZE = 16, 64
 
 def load_backbone(architecture: Architecture, weights: Weights) -> Backbone:
     """In evaluation mode, on the CPU."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
+    with seeded("random weights"):
         backbone = architecture.build()
         if weights.source is None:
             _calibrate(backbone, frames=min(architecture.frames, 8))

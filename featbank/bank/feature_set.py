@@ -97,9 +97,18 @@ class FeatureSet(Mapping[str, Floats]):
             raise FeatbankError(f"The set '{self.name}' has no grid. Extract one with --grid.")
         return self._read(video, "grid", view)
 
-    def is_current(self, video: str, facts: VideoFacts) -> bool:
-        """Whether the set holds the rows of this very file."""
-        return video in self and self.videos[video].facts.fingerprint == facts.fingerprint
+    def summary(self) -> dict[str, Any]:
+        rows = sum(video.timeline.count for video in self.videos.values())
+        return {"set": self.name, **self.spec.to_json(), "videos": len(self), "rows": rows}
+
+    def gap(self, video: str, facts: VideoFacts) -> str | None:
+        """What is wrong, unless the set holds the rows of this very file."""
+        if video in self and self.videos[video].facts.fingerprint == facts.fingerprint:
+            return None
+        return (
+            f"'{video}' is {'stale in' if video in self else 'missing from'} the set "
+            f"'{self.name}'. Run the same `featbank extract` again, or exclude the video by name."
+        )
 
     def verify(self) -> list[str]:
         """Read everything against its checksums, and return the problems."""

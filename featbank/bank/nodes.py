@@ -14,7 +14,9 @@ METADATA = "zarr.json"
 def read_record(group: Path) -> dict[str, Any] | None:
     """None if the folder is not a whole group of ours."""
     try:
-        record: dict[str, Any] = json.loads((group / METADATA).read_bytes())["attributes"]["featbank"]
+        record: dict[str, Any] = json.loads((group / METADATA).read_bytes())["attributes"][
+            "featbank"
+        ]
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError):
         return None
     return record

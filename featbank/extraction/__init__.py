@@ -10,7 +10,6 @@ from featbank.exposure import Exposure
 from featbank.extraction.settings import resolve
 from featbank.geometry import Size
 from featbank.study.folder import Study
-from featbank.study.names import Names
 from featbank.timeline import Number
 
 log = logging.getLogger(__name__)
@@ -49,12 +48,13 @@ def extract(
     bank = Bank(folder.bank_path)
     existing = bank.matching(name, spec)
     folder.require_videos()
-    excluded = set(map(Names(folder.videos).find, folder.config.exclude))
-    problems = {video: text for video, text in folder.unreadable.items() if video not in excluded}
+    problems = {
+        video: text for video, text in folder.unreadable.items() if video not in folder.excluded
+    }
     needed = {
         video: facts
-        for video, facts in folder.facts.items()
-        if video not in excluded and not (existing and existing.is_current(video, facts))
+        for video, facts in folder.wanted.items()
+        if existing is None or existing.gap(video, facts)
     }
     if needed:  # only now is torch worth importing
         from featbank.backbones.loading import load_backbone
@@ -68,7 +68,9 @@ def extract(
             Job(name=video, path=folder.videos[video], facts=f, fps=spec.geometry.fps or f.fps)
             for video, f in needed.items()
         ]
-        problems |= embed_videos(jobs, embedder, bank.create(name, spec, Exposure()).path, bank.path)
+        problems |= embed_videos(
+            jobs, embedder, bank.create(name, spec, Exposure()).path, bank.path
+        )
     log.info("Extracted %d of %d videos.", len(needed.keys() - problems.keys()), len(folder.videos))
     refuse(problems.values())
     return bank[name]

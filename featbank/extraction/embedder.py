@@ -1,8 +1,7 @@
 """From sampled frames to rows, on the fastest path that proves right."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -15,16 +14,16 @@ from featbank.backbones.base import Backbone, Mapper
 from featbank.bank.feature_set import Floats
 from featbank.bank.nodes import array_name
 from featbank.bank.spec import SetSpec
-from featbank.devices import is_out_of_memory
+from featbank.devices import full_precision, is_out_of_memory
 from featbank.errors import FeatbankError
-from featbank.files import digest
+from featbank.files import seed_of
 
 log = logging.getLogger(__name__)
 
 # Pixels in the volumes of one batch. A CPU is fastest while its activations stay in the cache.
 BATCH_PIXELS = {"cpu": 12 * 8 * 224**2, "cuda": 128 * 8 * 224**2}
 MAX_BATCH = {"cpu": 16, "cuda": 256}
-CHECKED_VOLUMES = 2
+CHECKED_VOLUMES = 1
 TOLERANCE = 1e-2  # float16 stays under half of this; a wrong kernel is far above it
 
 
@@ -56,11 +55,11 @@ class Embedder:
         """
         with torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext():
             frames = torch.from_numpy(samples).to(self.device) / 255
-            arrays = {}
+            arrays: dict[str, Floats] = {}
             for view in range(self.spec.views):
                 seen = frames
                 if view:
-                    seen = augment(frames, draw_change(int(digest(fingerprint, view)[:15], 16)))
+                    seen = augment(frames, draw_change(seed_of(fingerprint, view)))
                 pooled = self._embed(torch.addcmul(self._shift, seen, self._scale))
                 arrays |= {array_name(kind, view): values for kind, values in pooled.items()}
             return arrays
@@ -117,11 +116,11 @@ class Embedder:
     def _try_fast_path(self, samples: Tensor) -> None:
         try:
             self._fast = self._backbone.fast(self.spec.geometry, self.device, self._dtype)
-            if self.device.type == "cpu":  # the tests cover this one, on this very arithmetic
-                return
-            with _full_precision():
+            with full_precision():
                 expected = self._plain(samples).mean((2, 3, 4))
-            error = (self._fast(samples).float().mean((2, 3, 4)) - expected).norm() / expected.norm()
+            error = (
+                self._fast(samples).float().mean((2, 3, 4)) - expected
+            ).norm() / expected.norm()
             if not error <= TOLERANCE:
                 raise RuntimeError(f"it differs from the plain network by {error:.1%}")
         except Exception as error:  # a compiler or a driver can fail in any way
@@ -136,10 +135,3 @@ class Embedder:
 def _cells(count: int, length: int) -> Tensor:
     """Adaptive average pooling as a (count, length) matrix, which every device can apply."""
     return F.adaptive_avg_pool1d(torch.eye(length), count).T
-
-
-@contextmanager
-def _full_precision() -> Iterator[None]:
-    """By default cuDNN rounds float32 to ten bits, as float16 does."""
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        yield

@@ -50,7 +50,7 @@ def embed_videos(jobs: list[Job], embedder: Embedder, target: Path, bank: Path) 
     threads = 1 if embedder.device.type == "cpu" else cores // readers
     geometry = embedder.spec.geometry
     stop = Event()
-    problems = {}
+    problems: dict[str, str] = {}
 
     def embed(samples: Frames, job: Job) -> tuple[dict[str, Floats], str]:
         if stop.is_set():
@@ -60,7 +60,9 @@ def embed_videos(jobs: list[Job], embedder: Embedder, target: Path, bank: Path) 
         return arrays, embedder.precision
 
     def add(job: Job) -> None:
-        frames = sample_frames(job.path, job.fps, (geometry.height, geometry.width), threads=threads)
+        frames = sample_frames(
+            job.path, job.fps, (geometry.height, geometry.width), threads=threads
+        )
         started = (
             model.submit(embed, samples, job)
             for samples in batches(frames, embedder.batch, geometry.history)
@@ -74,7 +76,9 @@ def embed_videos(jobs: list[Job], embedder: Embedder, target: Path, bank: Path) 
                     count += len(arrays["rows"])
                     precisions.add(precision)
                 timeline, least = Timeline(job.fps, count), min(precisions)
-                stored = StoredVideo(name=job.name, facts=job.facts, timeline=timeline, precision=least)
+                stored = StoredVideo(
+                    name=job.name, facts=job.facts, timeline=timeline, precision=least
+                )
                 writer.commit(target, stored)
         except VideoError as error:
             problems[job.name] = str(error)

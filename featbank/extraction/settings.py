@@ -27,7 +27,9 @@ def resolve(
     architecture = find_architecture(backbone)
     frames = architecture.frames if frames is None else frames
     height, width = parse_size(architecture.size if size is None else size)
-    for (option, (low, high)), value in zip(LIMITS.items(), (frames, stride, grid, views), strict=True):
+    for (option, (low, high)), value in zip(
+        LIMITS.items(), (frames, stride, grid, views), strict=True
+    ):
         if not low <= value <= high:
             raise FeatbankError(f"--{option} must be from {low} to {high}, not {value}.")
     if architecture.frames == 1 and (frames, stride) != (1, 1):

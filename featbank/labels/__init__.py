@@ -15,7 +15,7 @@ FORMATS: dict[str, Callable[[Source], list[Entry] | None]] = {
     "csv": spreadsheet.read,
     "jigsaws": jigsaws.read,
 }
-ROUNDING_S = Fraction(1, 1000)  # an overlap up to this is noise from the annotation tool
+NOISE_S = Fraction(1, 1000)  # an overlap up to this is noise from the annotation tool
 
 
 def read_labels(path: str | Path, fps: Number | None = None) -> list[Segment]:
@@ -40,6 +40,11 @@ def read_entries(
     )
 
 
+def label_key(label: str) -> str:
+    """Labels that differ only in letter case or spacing are one gesture."""
+    return label.casefold().replace(" ", "")
+
+
 def format_labels(segments: Iterable[Segment]) -> str:
     """Segments as CSV, to the microsecond."""
     rows = [(round(float(s.start_s), 6), round(float(s.end_s), 6), s.label) for s in segments]
@@ -54,7 +59,7 @@ def _in_order(source: Source, entries: list[Entry]) -> list[Entry]:
         free_from_s = ordered[-1].segment.end_s if ordered else Fraction(0)
         if segment.end_s <= segment.start_s:
             problems.append(f"{where}: '{segment.label}' must end after it starts.")
-        elif segment.start_s < free_from_s - ROUNDING_S or segment.end_s <= free_from_s:
+        elif segment.start_s < free_from_s - NOISE_S or segment.end_s <= free_from_s:
             problems.append(
                 f"{where}: '{segment.label}' starts at {float(segment.start_s):g} s and overlaps "
                 f"'{ordered[-1].segment.label}' on line {ordered[-1].line}, which ends at "

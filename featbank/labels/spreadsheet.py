@@ -26,7 +26,9 @@ def read(source: Source) -> list[Entry] | None:
 def _entry(source: Source, row: Row) -> Entry:
     if not (label := tidy(row.cells["label"])):
         raise FeatbankError(f"{source.at(row.line)}: no label. Add one, or delete the row.")
-    return Entry(Segment(_time_s(source, row, "start"), _time_s(source, row, "end"), label), row.line)
+    return Entry(
+        Segment(_time_s(source, row, "start"), _time_s(source, row, "end"), label), row.line
+    )
 
 
 def _time_s(source: Source, row: Row, column: str) -> Fraction:

@@ -1,11 +1,12 @@
 """Every problem of a study at once, and what its labels hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 from featbank.bank import Bank
+from featbank.errors import FeatbankError
 from featbank.study.dataset import Dataset, Task, read_dataset
 from featbank.study.folder import Study
 
@@ -54,6 +55,19 @@ def check(study: str | Path = ".") -> Findings:
         problems=list(dict.fromkeys(problems)),
         notes=list(_duplicates(dataset)),
     )
+
+
+def verify(study: str | Path = ".", sets: Iterable[str] = ()) -> dict[str, list[str]]:
+    """For each named set, or all: what is damaged, and which videos are stale or missing."""
+    folder = Study(study)
+    bank = Bank(folder.bank_path)
+    if not bank:
+        raise FeatbankError(f"{bank.path} holds no features. Run `featbank extract`.")
+    problems = {}
+    for found in (bank[name] for name in list(sets) or bank):
+        gaps = (found.gap(video, facts) for video, facts in folder.wanted.items())
+        problems[found.name] = [*filter(None, gaps), *found.verify()]
+    return problems
 
 
 def _stats(task: Task, gesture: str, description: str) -> GestureStats:

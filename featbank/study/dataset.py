@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from featbank.errors import FeatbankError, UnknownName, refuse
-from featbank.labels import read_entries
+from featbank.labels import label_key, read_entries
 from featbank.study.folder import Study
 from featbank.study.names import Names, natural_order
 from featbank.study.trials import Trial, read_trials
@@ -98,7 +98,7 @@ def read_dataset(
 
 
 def _excluded(name: str, names: Names, study: Study) -> str:
-    found = names.find(name) or Names(study.label_files).find(name)
+    found = names.find_written(name) or Names(study.label_files).find(name)
     if found is None:
         raise FeatbankError(f"There is no video '{name}' to exclude.{names.suggest(name)}")
     return found
@@ -142,11 +142,11 @@ def _segments(study: Study, path: Path, recording: Recording) -> tuple[Segment, 
         for entry in entries[-1:]
         if entry.segment.end_s > facts.duration_s + 1 / config.fps
     )
-    renames = {old.casefold(): new for old, new in config.label_map.items()}
+    renames = {label_key(old): new for old, new in config.label_map.items()}
     segments = [
         replace(entry.segment, label=label)
         for entry in entries
-        if (label := renames.get(entry.segment.label.casefold(), entry.segment.label))
+        if (label := renames.get(label_key(entry.segment.label), entry.segment.label))
     ]
     if config.background and segments:
         starts = [Fraction(0), *(segment.end_s for segment in segments)]
@@ -159,15 +159,11 @@ def _segments(study: Study, path: Path, recording: Recording) -> tuple[Segment, 
 def _one_spelling(
     recordings: dict[str, Recording], preferred: Iterable[str]
 ) -> dict[str, Recording]:
-    """Labels that differ only in letter case or spacing are one gesture."""
-
-    def key(label: str) -> str:
-        return label.casefold().replace(" ", "")
-
-    spellings = {key(label): label for label in preferred}
+    """Spell each gesture as study.toml does, or else as it first appears."""
+    spellings = {label_key(label): label for label in preferred}
 
     def respell(segment: Segment) -> Segment:
-        return replace(segment, label=spellings.setdefault(key(segment.label), segment.label))
+        return replace(segment, label=spellings.setdefault(label_key(segment.label), segment.label))
 
     return {
         name: replace(recording, segments=tuple(map(respell, recording.segments)))

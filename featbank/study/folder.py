@@ -5,7 +5,7 @@ from pathlib import Path
 
 from featbank.errors import FeatbankError
 from featbank.study.config import read_config
-from featbank.study.names import find_labels, find_videos
+from featbank.study.names import Names, find_labels, find_videos
 from featbank.video.facts import VideoFacts
 from featbank.video.index import index_videos
 
@@ -40,6 +40,16 @@ class Study:
     def unreadable(self) -> dict[str, str]:
         """The problem of each video that cannot be read."""
         return self._index[1]
+
+    @cached_property
+    def excluded(self) -> set[str]:
+        """The videos in the folder that study.toml leaves out."""
+        return set(filter(None, map(Names(self.videos).find_written, self.config.exclude)))
+
+    @property
+    def wanted(self) -> dict[str, VideoFacts]:
+        """The videos that belong in a feature set."""
+        return {video: facts for video, facts in self.facts.items() if video not in self.excluded}
 
     def require_videos(self) -> None:
         if not self.videos:

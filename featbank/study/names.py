@@ -53,6 +53,10 @@ class Names:
             )
         return matches[0] if matches else None
 
+    def find_written(self, name: str) -> str | None:
+        """For a name that a person typed, perhaps with its extension."""
+        return self.find(name) or self.find(name.removesuffix(PurePosixPath(name).suffix))
+
     def suggest(self, name: str) -> str:
         return nearest(name, self._names)
 

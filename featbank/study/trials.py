@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from featbank.errors import FeatbankError
 from featbank.study.names import Names
@@ -40,7 +40,7 @@ def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
         cells = dict(row.cells)
         written = cells.pop("video")
         try:
-            video = videos.find(written) or videos.find(_without_extension(written))
+            video = videos.find_written(written)
         except FeatbankError as error:
             raise FeatbankError(f"{path}, line {row.line}: {error}") from None
         if video is None:
@@ -49,7 +49,7 @@ def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
         for column, headings in SYNONYMS.items():
             value = tidy(next((cells.pop(h) for h in headings if h in cells), ""))
             # Two spellings of one subject would put that person in training and test at once.
-            key = re.sub(r"(?<![0-9])0+(?=[0-9])|\.0$|\s", "", value.casefold())
+            key = canonical(value)
             known[column] = "" if key in BLANKS else spellings.setdefault((column, key), value)
         trial = Trial(**known, extra=cells)
         if trials.setdefault(video, trial) != trial:
@@ -61,5 +61,6 @@ def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
     return trials
 
 
-def _without_extension(name: str) -> str:
-    return name.removesuffix(PurePosixPath(name).suffix)
+def canonical(value: str) -> str:
+    """The same for 'S 01' and 's1', and for '3' and '3.0'."""
+    return re.sub(r"(?<![0-9])0+(?=[0-9])|\.0$|\s", "", value.casefold())

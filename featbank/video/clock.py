@@ -18,7 +18,7 @@ class Clock:
     def __init__(self, container: InputContainer, stream: VideoStream) -> None:
         self._unit_s = Fraction(stream.time_base or 1)
         self._period_s = 1 / nominal_fps(stream)
-        self._may_jump = bool(container.format.flags & av.format.Flags.ts_discont.value)
+        self._may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
         self._origin_s: Fraction | None = None
         self._time_s = Fraction(0)
         self.end_s = Fraction(0)  # of the latest frame

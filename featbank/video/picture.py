@@ -29,4 +29,4 @@ class Converter:
     @staticmethod
     def _top_field(frame: av.VideoFrame, colours: Colorspace | None) -> av.VideoFrame:
         rgb = frame.to_ndarray(format="rgb24", src_colorspace=colours, threads=1)
-        return av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb[::2]), format="rgb24")
+        return av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb[::2], np.uint8), format="rgb24")

@@ -24,7 +24,7 @@ REORDER_FRAMES = 32  # codecs send a frame at most 16 places from where it is sh
 def probe(path: Path) -> VideoFacts:
     with open_video(path) as (container, stream):
         clock = Clock(container, stream)
-        times_s = array("d", (clock.advance(*stamp) for stamp in _stamps(container, stream)))
+        times_s = array("d", (float(clock.advance(*stamp)) for stamp in _stamps(container, stream)))
         check_whole(path, container, stream, clock.end_s)
         fps = nominal_fps(stream)
     if abs(len(times_s) / fps - clock.end_s) > MAX_DRIFT_S:  # the header's rate is not the truth
@@ -45,7 +45,7 @@ def check_whole(
     if not found_s:
         raise VideoError(f"{path}: the video is truncated: it holds no frame. {RECOPY}")
     declared_s = _declared_s(container, stream)
-    if declared_s - found_s > max(MAX_SHORTFALL_S, 2 / nominal_fps(stream)):
+    if declared_s - found_s > max(MAX_SHORTFALL_S, float(2 / nominal_fps(stream))):
         raise VideoError(
             f"{path}: the video is truncated: it declares {declared_s:.1f} s, "
             f"but only {float(found_s):.1f} s can be read. {RECOPY}"

@@ -23,7 +23,7 @@ KERAS_WEIGHTS = {
 
 
 def rename(checkpoint: State) -> State:
-    state = {}
+    state: State = {}
     for key, values in checkpoint.items():
         if key.startswith(CLASSIFIERS):
             continue

@@ -46,7 +46,7 @@ class TritonOperations(Operations):
 
 class CudaOperations(TritonOperations):
     def project(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        return torch._addmm_activation(bias, x.flatten(0, -2), weight.T).unflatten(0, x.shape[:-1])
+        return torch._addmm_activation(bias, x.flatten(0, -2), weight.T).view(*x.shape[:-1], -1)
 
     def convolve(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         ones = [1] * (x.ndim - 2)

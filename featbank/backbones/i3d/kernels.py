@@ -68,5 +68,5 @@ def stem_kernel(
                 total += tl.load(place[:, None] + lanes, mask=valid[:, None], other=0.0)
             best = tl.where(inside[:, None], tl.maximum(best, total), best)
     best = tl.maximum(best + tl.load(bias + c[:, None] * LANES + lanes), 0.0)
-    place = ((((b * OUT_H + out_h) * OUT_W + out_w) * OUT_T + t).to(tl.int64) * (C // LANES) + c)
+    place = (((b * OUT_H + out_h) * OUT_W + out_w) * OUT_T + t).to(tl.int64) * (C // LANES) + c
     tl.store(target + place[:, None] * LANES + lanes, best, (index < count)[:, None])

@@ -102,7 +102,9 @@ def _stem(unit: Unit, pool: MaxPool, geometry: Geometry, ops: Operations) -> Ste
         stride=stride,
         padding=same_padding(frames, 7, 2)[0],
     )
-    (top, bottom), (left, right) = (same_padding(n, 7, 2) for n in (geometry.height, geometry.width))
+    (top, bottom), (left, right) = (
+        same_padding(n, 7, 2) for n in (geometry.height, geometry.width)
+    )
 
     def run(samples: Tensor) -> Tensor:
         x = F.pad(samples, (0, 0, left, right + 1, top, bottom + 1))
