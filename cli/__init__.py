@@ -1,0 +1,1 @@
+"""The `featbank` and `heads` commands: parsing and printing only."""

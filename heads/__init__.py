@@ -1,0 +1,28 @@
+"""Stage 2 of surgical gesture recognition: train, score and compare heads on a bank."""
+
+from typing import TYPE_CHECKING
+
+from featbank.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from heads.demonstration import demo as demo
+    from heads.models.base import Head as Head
+    from heads.reporting import report as report
+    from heads.runs import list_runs as list_runs
+    from heads.runs import load as load
+    from heads.runs import remove_set as remove_set
+    from heads.scoring.folders import score as score
+    from heads.training import train as train
+
+_MODULES = {
+    "Head": "models.base",
+    "demo": "demonstration",
+    "list_runs": "runs",
+    "load": "runs",
+    "remove_set": "runs",
+    "report": "reporting",
+    "score": "scoring.folders",
+    "train": "training",
+}
+__getattr__ = lazy_names(__name__, _MODULES)
+__dir__ = _MODULES.keys

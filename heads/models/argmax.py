@@ -1,0 +1,19 @@
+"""C3Dargmx of Gazis et al. (2022): classify each row alone, and sum a clip's probabilities."""
+
+from torch import Tensor, nn
+
+from heads.models.base import Head
+from heads.models.layers import Apply
+
+
+class ArgmaxHead(Head):
+    def __init__(self, **shape: int) -> None:
+        super().__init__(**shape)
+        self.embed = nn.Sequential(
+            nn.Linear(self.feature_dim, self.num_gestures), nn.LogSoftmax(-1)
+        )
+        self.classify = Apply(lambda windows: windows.logsumexp(1))
+
+    def training_logits(self, rows: Tensor) -> Tensor:
+        """The probe learns from single rows."""
+        return self.embed(rows[:, self.look_back : rows.shape[1] - self.look_ahead])

@@ -1,0 +1,51 @@
+"""What every head offers."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+CLIP_ROWS = 8  # the volumes in a clip of Gazis et al.
+
+
+class Head(nn.Module):
+    """Gives each row a logit for each gesture, from a fixed window of rows around it.
+
+    A subclass sets two layers, and `look_back` if it differs. `embed` maps each row alone, so it
+    runs once and not for every window that holds the row. `classify` maps embedded windows
+    (N, window, width) to logits (N, gestures).
+    """
+
+    look_back = CLIP_ROWS - 1
+    embed: Callable[[Tensor], Tensor]
+    classify: Callable[[Tensor], Tensor]
+
+    def __init__(self, *, feature_dim: int, num_gestures: int, look_ahead: int = 0) -> None:
+        super().__init__()
+        self.feature_dim, self.num_gestures, self.look_ahead = feature_dim, num_gestures, look_ahead
+
+    @property
+    def window(self) -> int:
+        return self.look_back + 1 + self.look_ahead
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """(B, T, D) to (B, T, gestures). Beyond either end, the end's row repeats."""
+        length = rows.shape[1]
+        places = torch.arange(-self.look_back, length + self.look_ahead, device=rows.device)
+        return self.slide(rows[:, places.clamp(0, length - 1)])
+
+    def slide(self, rows: Tensor) -> Tensor:
+        """Logits for every whole window: (B, window - 1 + T, D) to (B, T, gestures)."""
+        windows = self.embed(rows).unfold(1, self.window, 1).mT
+        return self.classify(windows.flatten(0, 1)).view(*windows.shape[:2], -1)
+
+    def training_logits(self, rows: Tensor) -> Tensor:
+        """What the loss sees, shaped as in `slide`."""
+        return self.slide(rows)
+
+    def step(self, row: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Take the next row (B, D). Gives logits for the row `look_ahead` ago, and a state."""
+        embedded = self.embed(row[:, None])
+        past = embedded.expand(-1, self.window, -1) if state is None else state
+        state = torch.cat([past[:, 1:], embedded], dim=1)
+        return self.classify(state), state

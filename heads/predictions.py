@@ -1,0 +1,29 @@
+"""What a model says about one video: the only input to scores and reports."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featbank.timeline import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    timeline: Timeline
+    gestures: tuple[str, ...]
+    probabilities: NDArray[np.float32]  # (samples, gestures)
+
+    @property
+    def times_s(self) -> NDArray[np.float64]:
+        return np.arange(self.timeline.count) / float(self.timeline.fps)
+
+    @property
+    def labels(self) -> list[str]:
+        """The likeliest gesture at each sample."""
+        return [self.gestures[index] for index in self.probabilities.argmax(1)]
+
+    def on(self, timeline: Timeline) -> "Predictions":
+        """On another grid, holding the last prediction."""
+        held = self.probabilities[self.timeline.held_at(timeline)]
+        return Predictions(timeline, self.gestures, held)

@@ -1,0 +1,131 @@
+"""Runs on disk: settings, scores, held-out probabilities and weights."""
+
+import json
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from featbank.bank import Bank
+from featbank.errors import FeatbankError, UnknownName
+from featbank.files import publish, staging
+from featbank.study.folder import Study
+from featbank.timeline import Timeline
+from heads.planning import Planner
+from heads.predictions import Predictions
+from heads.settings import Settings
+
+FORMAT_VERSION = 1
+RECORD, PROBABILITIES, WEIGHTS = "run.json", "probabilities.safetensors", "weights.safetensors"
+Arrays = dict[str, NDArray[np.float32]]
+
+
+class Run:
+    """One head, cross-validated on one task."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, path.name
+        try:
+            self.record: dict[str, Any] = json.loads((path / RECORD).read_bytes())
+            if self.record["format"] > FORMAT_VERSION:
+                raise FeatbankError(f"{path}: made by a newer featbank. Upgrade to read it.")
+            self.settings = Settings.from_json(self.record["settings"])
+        except (OSError, ValueError, KeyError, TypeError):
+            raise FeatbankError(f"{path}: not a run of ours, or damaged. Move it away.") from None
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """`frame`, `frame_pooled`, `clip` and `gesture`, in percent, as means over seeds."""
+        return dict(self.record["scores"])
+
+    @property
+    def held_out(self) -> list[str]:
+        return sorted(video for fold in self.record["folds"] for video in fold["test"])
+
+    def predictions(self, video: str, seed: int | None = None) -> Predictions:
+        """What the fold that held a video out says of it, on the study's scoring grid."""
+        seed = self.settings.seeds[0] if seed is None else seed
+        if video not in self.held_out:
+            raise UnknownName("held-out video", video, self.held_out)
+        if seed not in self.settings.seeds:
+            raise UnknownName("seed", str(seed), map(str, self.settings.seeds))
+        try:
+            with safe_open(self.path / PROBABILITIES, "numpy") as file:
+                probabilities = file.get_tensor(f"{seed}/{video}")
+        except (OSError, SafetensorError):
+            raise FeatbankError(f"{self.path}: damaged. Delete it, and train it again.") from None
+        timeline = Timeline(Fraction(self.record["fps"]), len(probabilities))
+        return Predictions(timeline, tuple(self.record["gestures"]), probabilities)
+
+    def summary(self) -> dict[str, Any]:
+        """What `heads train --json` prints."""
+        settings = self.settings.to_json()
+        return {
+            "run": self.name,
+            **{
+                key: settings[key]
+                for key in ("task", "features", "head", "split", "annot", "seeds")
+            },
+            **{key: self.record[key] for key in ("by_subject", "lookback_s", "lookahead_s")},
+            "videos": len(self.held_out),
+            **self.scores,
+        }
+
+    def staleness(self, planner: Planner) -> str | None:
+        """Why training again could give other numbers, if it could."""
+        try:
+            now = planner.plan(self.settings).inputs()
+        except FeatbankError as error:
+            return str(error).split("\n")[0]
+        changed = [key for key in now if now[key] != self.record["inputs"][key]]
+        return f"Its {' and '.join(changed)} changed." if changed else None
+
+    def __repr__(self) -> str:
+        accuracy = self.scores["frame"].get("accuracy")
+        return f"<Run '{self.name}'" + (
+            ">" if accuracy is None else f": {accuracy:.1f}% of frames>"
+        )
+
+
+def save_run(path: Path, record: dict[str, Any], probabilities: Arrays, weights: Arrays) -> Run:
+    """Write a run whole, in place of any run of that name."""
+    with staging(path.parent) as staged:
+        text = json.dumps({"format": FORMAT_VERSION} | record, ensure_ascii=False)
+        (staged / RECORD).write_text(text, encoding="utf-8")
+        (staged / PROBABILITIES).write_bytes(save(probabilities))
+        (staged / WEIGHTS).write_bytes(save(weights))
+        publish(staged, path)
+    return Run(path)
+
+
+def list_runs(study: str | Path = ".") -> list[Run]:
+    return [Run(path) for path in _paths(study).values()]
+
+
+def load(run: str | Path, study: str | Path = ".") -> Run:
+    """A run of the study by its name, or any run by its folder."""
+    paths = _paths(study)
+    if str(run) in paths:
+        return Run(paths[str(run)])
+    if Path(run, RECORD).is_file():
+        return Run(Path(run))
+    raise UnknownName("run", str(run), paths)
+
+
+def remove_set(name: str, study: str | Path = ".") -> None:
+    """Delete a feature set, unless a run uses it."""
+    if users := [run.name for run in list_runs(study) if run.settings.features == name]:
+        raise FeatbankError(
+            f"The set '{name}' is used by these runs: {', '.join(users)}. "
+            "Delete their folders under runs/ first."
+        )
+    Bank(Study(study).bank_path).delete(name)
+
+
+def _paths(study: str | Path) -> dict[str, Path]:
+    records = sorted((Study(study).root / "runs").glob(f"[!.]*/{RECORD}"))
+    return {record.parent.name: record.parent for record in records}

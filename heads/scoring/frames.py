@@ -1,0 +1,88 @@
+"""Scores of a labelling of every sample: accuracy, edit score and segmental F1."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from heads.scoring.classification import Pair, Scores, classification_scores, mean_scores
+
+OVERLAPS = (10, 25, 50)
+Labels = Sequence[str | None]
+Span = tuple[str, int, int]  # a gesture, its first sample, and the sample after its last
+
+
+def frame_scores(
+    videos: Iterable[tuple[Labels, Labels]], background: str | None = None
+) -> dict[str, Scores]:
+    """`frame` (means over videos) and `frame_pooled`, from each video's truth and prediction.
+
+    Samples with no true label are not scored. `background` counts towards accuracy and macro F1,
+    but forms no segments.
+    """
+    per_video = []
+    all_pairs: list[Pair] = []
+    all_hits, all_spans = dict.fromkeys(OVERLAPS, 0), 0
+    for truth, predicted in videos:
+        pairs = [(t, p) for t, p in zip(truth, predicted, strict=True) if t is not None]
+        if not pairs:
+            continue
+        scored = [None if t is None else p for t, p in zip(truth, predicted, strict=True)]
+        true_spans, spans = _spans(truth, background), _spans(scored, background)
+        hits, count = _hits(true_spans, spans), len(true_spans) + len(spans)
+        edit = _edit([span[0] for span in true_spans], [span[0] for span in spans])
+        per_video.append(_frame_wise(pairs) | {"edit": edit} | _segmental_f1(hits, count))
+        all_pairs += pairs
+        all_hits = {overlap: all_hits[overlap] + hits[overlap] for overlap in OVERLAPS}
+        all_spans += count
+    pooled = _frame_wise(all_pairs) | _segmental_f1(all_hits, all_spans) if all_pairs else {}
+    return {"frame": mean_scores(per_video), "frame_pooled": pooled}
+
+
+def _frame_wise(pairs: Sequence[Pair]) -> Scores:
+    scores = classification_scores(pairs)
+    return {key: scores[key] for key in ("accuracy", "macro_f1")}
+
+
+def _spans(labels: Labels, background: str | None) -> list[Span]:
+    spans, start = [], 0
+    for label, run in groupby(labels):
+        stop = start + len(list(run))
+        if label is not None and label != background:
+            spans.append((label, start, stop))
+        start = stop
+    return spans
+
+
+def _edit(truth: list[str], predicted: list[str]) -> float:
+    """100 × (1 - Levenshtein distance / the longer length), a row of the table at a time."""
+    others, steps = np.array(predicted, dtype=str), np.arange(len(predicted) + 1)
+    row = steps
+    for gesture in truth:
+        row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (others != gesture)))
+        row = np.minimum.accumulate(row - steps) + steps  # insertions
+    return 100 * (1 - int(row[-1]) / max(len(truth), len(predicted), 1))
+
+
+def _hits(truth: list[Span], predicted: list[Span]) -> dict[int, int]:
+    """At each overlap, the true segments that are the best match of some predicted one."""
+    edges = defaultdict(list)
+    for gesture, start, stop in truth:
+        edges[gesture].append((start, stop))
+    arrays = {gesture: np.array(found).T for gesture, found in edges.items()}
+    claimed: dict[int, set[tuple[str, int]]] = {overlap: set() for overlap in OVERLAPS}
+    for gesture, start, stop in (span for span in predicted if span[0] in arrays):
+        starts, stops = arrays[gesture]
+        shared = np.minimum(stops, stop) - np.maximum(starts, start)
+        union = np.maximum(stops, stop) - np.minimum(starts, start)
+        best = int(np.argmax(shared / union))
+        for overlap in OVERLAPS:
+            if 100 * shared[best] >= overlap * union[best]:
+                claimed[overlap].add((gesture, best))
+    return {overlap: len(found) for overlap, found in claimed.items()}
+
+
+def _segmental_f1(hits: dict[int, int], spans: int) -> Scores:
+    """2 TP + FP + FN is the number of segments, true and predicted."""
+    return {f"f1@{k}": 200 * hits[k] / spans if spans else 100.0 for k in OVERLAPS}
