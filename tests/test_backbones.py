@@ -1,0 +1,240 @@
+import hashlib
+import re
+from dataclasses import replace
+from importlib.util import find_spec
+
+import h5py
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+from torchvision.models.video import r3d_18
+
+from featbank import FeatbankError
+from featbank.backbones import BACKBONES, SYMMETRIC
+from featbank.backbones.i3d.layers import MaxPool, pad_same
+from featbank.backbones.i3d.lowered import lower
+from featbank.backbones.loading import load_backbone
+from featbank.backbones.weights import Pretrained, find_weights
+from featbank.geometry import Geometry
+
+CPU = torch.device("cpu")
+CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+SHAPES = [
+    (8, 1, 64, 64),
+    (5, 1, 33, 47),
+    (2, 3, 17, 17),
+    (16, 2, 50, 70),
+    (1, 1, 40, 40),
+    (11, 1, 36, 31),
+]
+WIDTHS = {"i3d": 1024, "r3d": 512, "resnet18": 512, "dinov2": 384}
+
+
+def load(name, weights="random"):
+    return load_backbone(BACKBONES[name], find_weights(BACKBONES[name], weights))
+
+
+def samples_for(frames, stride, height, width, rows=3):
+    geometry = Geometry(fps=None, frames=frames, stride=stride, height=height, width=width)
+    random = torch.Generator().manual_seed(0)
+    return geometry, torch.rand(geometry.history + rows, height, width, 3, generator=random) * 2 - 1
+
+
+def error(found, expected):
+    assert found.shape == expected.shape
+    return ((found.cpu() - expected).norm() / expected.norm()).item()
+
+
+def same_weights(a, b):
+    a, b = a.state_dict(), b.state_dict()
+    return all(torch.equal(a[key], b[key]) for key in a if "tracked" not in key)
+
+
+def perturb(network):
+    """Give BatchNorm scales, shifts and statistics that differ in every channel."""
+    torch.manual_seed(0)
+    for name, values in network.state_dict().items():
+        if values.ndim == 1 and not name.endswith("bn.weight"):
+            values.mul_(torch.empty_like(values).uniform_(0.8, 1.2)).add_(0.01)
+    return network.eval()
+
+
+@pytest.fixture(autouse=True)
+def _no_gradients():
+    with torch.no_grad():
+        yield
+
+
+@pytest.fixture(scope="module")
+def i3d():
+    return perturb(load("i3d"))
+
+
+@pytest.fixture(scope="module")
+def scaled_i3d():
+    network = perturb(load("i3d"))
+    for name, values in network.state_dict().items():
+        if name.endswith("bn.weight"):
+            values.uniform_(0.7, 1.2)[::7] *= -1
+    return network
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+def test_every_backbone_is_seeded_and_its_fast_path_is_the_same_function(name):
+    network, size = load(name), 3 * 14
+    assert same_weights(network, load(name))
+    geometry, samples = samples_for(min(BACKBONES[name].frames, 4), 1, size, size + 14)
+    expected = perturb(network).plain(geometry)(samples)
+    assert expected.shape[:2] == (3, WIDTHS[name])
+    assert error(expected[0], expected[2]) > 1e-3
+    assert error(network.fast(geometry, CPU, torch.float32)(samples), expected) < 1e-4
+
+
+def test_i3d_has_the_published_number_of_parameters(i3d):
+    assert sum(weight.numel() for weight in i3d.parameters()) == 12_287_264
+
+
+@pytest.mark.parametrize("length", range(1, 9))
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (3, 2), (2, 2)])
+def test_pools_pad_as_tensorflow_does(length, kernel, stride):
+    x, kernel, stride = torch.rand(1, 2, length, 5, 6), (kernel,) * 3, (stride,) * 3
+    expected = torch.max_pool3d(pad_same(x, kernel, stride), kernel, stride)
+    assert torch.equal(MaxPool(kernel, stride)(x), expected)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_lowered_i3d_is_the_same_function(scaled_i3d, shape):
+    geometry, samples = samples_for(*shape)
+    found = scaled_i3d.fast(geometry, CPU, torch.float32)(samples)
+    assert error(found, scaled_i3d.plain(geometry)(samples)) < 1e-4
+
+
+@pytest.mark.skipif(torch.cuda.is_available() or not find_spec("triton"), reason="no interpreter")
+@pytest.mark.parametrize("shape", [(8, 1, 16, 16), (5, 2, 17, 22)])
+def test_triton_kernels_in_the_interpreter(scaled_i3d, shape):
+    from featbank.backbones.i3d.cuda import TritonOperations
+
+    geometry, samples = samples_for(*shape, rows=2)
+    fast = lower(list(scaled_i3d.children()), geometry, TritonOperations(CPU, torch.float32))
+    assert error(fast(samples), scaled_i3d.plain(geometry)(samples)) < 1e-4
+
+
+@CUDA
+@pytest.mark.parametrize("shape", [*SHAPES[1:4], (8, 1, 224, 224)])
+def test_cuda_i3d_is_the_same_function(scaled_i3d, shape):
+    geometry, samples = samples_for(*shape)
+    found = scaled_i3d.fast(geometry, torch.device("cuda"), torch.float16)(samples.cuda())
+    expected = scaled_i3d.plain(geometry)(samples)
+    assert error(found.float().mean((2, 3, 4)), expected.mean((2, 3, 4))) < 5e-3
+
+
+def piergiaj_state(network):
+    state = {key: v for key, v in network.state_dict().items() if "tracked" not in key}
+    state["logits.conv3d.weight"] = torch.zeros(400, 1024, 1, 1, 1)
+    state["logits.conv3d.bias"] = torch.zeros(400)
+    assert len(state) == 287
+    return state
+
+
+def write_piergiaj(network, path):
+    torch.save(piergiaj_state(network), path, _use_new_zipfile_serialization=False)
+
+
+def write_hassony(network, path):
+    names = {"b0": "0", "b1a": "1.0", "b1b": "1.1", "b2a": "2.0", "b2b": "2.1", "b3b": "3.1"}
+    state = {}
+    for key, values in piergiaj_state(network).items():
+        key = re.sub(r"\.(b\d[ab]?)\.", lambda match: f".branch_{names[match[1]]}.", key.lower())
+        state[key.replace(".bn.", ".batch3d.").replace("logits", "conv3d_0c_1x1")] = values
+    assert "mixed_3b.branch_1.0.batch3d.running_mean" in state
+    torch.save(state, path)
+
+
+def write_keras(network, path):
+    branches = {"b0": "0a_1x1", "b1a": "1a_1x1", "b1b": "1b_3x3"}
+    branches |= {"b2a": "2a_1x1", "b2b": "2b_3x3", "b3b": "3b_1x1"}
+    statistics = {"beta": "bias", "moving_mean": "running_mean", "moving_variance": "running_var"}
+    layers = {"activation_1": {}, "Conv3d_6a_1x1_conv": {"bias": torch.zeros(400)}}
+    for name, unit in network.named_modules():
+        if hasattr(unit, "bn"):
+            block, _, branch = name.replace("Mixed", "Conv3d").partition(".")
+            layer = f"{block}_{branches[branch]}" if branch else block
+            layers[f"{layer}_conv"] = {"kernel": unit.conv3d.weight.permute(2, 3, 4, 1, 0)}
+            layers[f"{layer}_bn"] = {k: getattr(unit.bn, v) for k, v in statistics.items()}
+    with h5py.File(path, "w") as file:
+        root = file.create_group("model_weights")
+        root.attrs["layer_names"] = [name.encode() for name in layers]
+        for layer, weights in layers.items():
+            group = root.create_group(layer)
+            group.attrs["weight_names"] = [f"{layer}_1/{name}:0".encode() for name in weights]
+            for name, values in weights.items():
+                group[f"{layer}_1/{name}:0"] = values.detach().numpy()
+
+
+@pytest.mark.parametrize(
+    ("write", "name"), [(write_piergiaj, "w.pt"), (write_hassony, "w.pth"), (write_keras, "w.h5")]
+)
+def test_i3d_loads_each_upstream_layout(i3d, write, name, tmp_path):
+    write(i3d, tmp_path / name)
+    assert same_weights(load("i3d", tmp_path / name), i3d)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda state: state.pop("Mixed_4c.b0.bn.bias"), "Mixed_4c.b0.bn.bias is missing"),
+        (lambda state: state.update(extra=torch.ones(1)), "extra is unexpected"),
+        (
+            lambda state: state.update({"Mixed_3b.b0.bn.bias": torch.ones(3)}),
+            r"is \(3,\), not \(64",
+        ),
+        (lambda state: state.update(code=re.compile("x")), "not a file of plain weights"),
+    ],
+)
+def test_weights_must_fit_exactly(i3d, change, message, tmp_path):
+    state = piergiaj_state(i3d)
+    change(state)
+    torch.save(state, tmp_path / "w.pt")
+    with pytest.raises(FeatbankError, match=message):
+        load("i3d", tmp_path / "w.pt")
+
+
+def test_r3d_is_torchvisions(tmp_path):
+    upstream, x = perturb(r3d_18()), torch.randn(1, 3, 4, 32, 32)
+    torch.save(upstream.state_dict(), tmp_path / "w.pth")
+    upstream.fc = torch.nn.Identity()
+    assert error(load("r3d", tmp_path / "w.pth")(x).mean((2, 3, 4)), upstream(x)) < 1e-5
+
+
+def test_resnet_weights_load_as_they_are_and_inflated(tmp_path):
+    upstream, x = (
+        perturb(timm.create_model("resnet18", zero_init_last=False)),
+        torch.randn(1, 3, 32, 32),
+    )
+    save_file(upstream.state_dict(), path := tmp_path / "w.safetensors")
+    assert (
+        error(load("resnet18", path)(x[:, :, None])[:, :, 0], upstream.forward_features(x)) < 1e-5
+    )
+    upstream.maxpool = torch.nn.Identity()  # R3D has none
+    still = x[:, :, None].expand(
+        -1, -1, 144, -1, -1
+    )  # long enough for the middle to meet no padding
+    assert error(load("r3d", path)(still)[:, :, 9], upstream.forward_features(x)) < 1e-4
+
+
+def test_downloads_are_checked_and_failures_give_the_remedy(i3d, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path / "torch"))
+    write_piergiaj(i3d, path := tmp_path / "w.pt")
+    right = hashlib.sha256(path.read_bytes()).hexdigest()
+
+    def download(url, sha256):
+        named = replace(BACKBONES["i3d"], pretrained={"k": Pretrained(url, sha256, SYMMETRIC)})
+        return load_backbone(named, find_weights(named, None))
+
+    for url, sha256 in ((path.as_uri(), "0" * 64), (path.as_uri() + "x", right)):
+        with pytest.raises(FeatbankError, match=f"{re.escape(url)}.*--weights FILE"):
+            download(url, sha256)
+    assert same_weights(download(path.as_uri(), right), i3d)
+    path.unlink()
+    assert same_weights(download(path.as_uri(), right), i3d)
