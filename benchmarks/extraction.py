@@ -104,9 +104,7 @@ def main() -> None:
         if options.videos:
             command = ("extract", "--study", study, "--weights", options.weights)
             rate = 5 * options.seconds * options.videos / time_command(*command)
-            print(
-                f"featbank extract, {options.videos} × {options.seconds} s of SD H.264, with start-up"
-            )
+            print(f"featbank extract, {options.videos} × {options.seconds} s of SD H.264, all told")
             print(f"  {rate:.1f} volumes/s: {rate / bare:.0%} of the bare model")
             print(f"  again, with nothing to do: {time_command(*command):.2f} s")
             print(f"  --help: {time_command('--help'):.2f} s")

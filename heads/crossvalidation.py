@@ -12,11 +12,13 @@ from featbank import __version__
 from featbank.devices import find_device, seeded
 from featbank.progress import progress
 from featbank.splits import Fold
+from heads.examples import Examples
 from heads.features import Features
 from heads.fitting import Model, fit
 from heads.models import find_head
 from heads.planning import Plan
 from heads.predictions import Predictions
+from heads.projection import fit_projection
 from heads.runs import Arrays, Run, save_run
 from heads.scoring import score_folds
 from heads.scoring.classification import mean_scores
@@ -34,9 +36,11 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
     with progress(path.name, len(folds) * len(settings.seeds), "fits") as advance:
         for index, fold in enumerate(folds):
             labels = {video: fold.kept[video] for video in fold.train}
+            with seeded(fold.name):
+                examples = Examples(features, labels, fit_projection(features, fold.train))
             for seed in settings.seeds:
                 with seeded(seed, fold.name):
-                    model = fit(features, labels, head_type, look_ahead, settings.recipe)
+                    model = fit(examples, head_type, look_ahead, settings.recipe)
                 held_out[seed].append({v: _predict(model, features, plan, v) for v in fold.test})
                 state = model.state_dict()
                 weights |= {f"{seed}/{index}/{k}": v.cpu().numpy() for k, v in state.items()}

@@ -1,20 +1,15 @@
 """Training one head on one fold."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from featbank.errors import FeatbankError
-from featbank.timeline import Segment
-from heads.features import Features
+from heads.examples import Examples
 from heads.models.base import Head
-from heads.projection import Projection, fit_projection
+from heads.projection import Projection
 from heads.recipes import Recipe
-
-UNLABELLED = -1
 
 
 class Model(nn.Module):
@@ -33,81 +28,29 @@ class Model(nn.Module):
         return result
 
 
-@dataclass(frozen=True)
-class Examples:
-    """A fold's training videos, projected and laid end to end."""
-
-    rows: Tensor  # (views, N, width)
-    targets: Tensor  # (N,)
-    first: Tensor  # (N,): where each row's video starts
-    last: Tensor
-
-
-def fit(
-    features: Features,
-    labels: Mapping[str, Sequence[Segment]],
-    head_type: type[Head],
-    look_ahead: int,
-    recipe: Recipe,
-) -> Model:
-    """Train on the videos in `labels`, drawing on torch's global random state."""
-    gestures = sorted({segment.label for segments in labels.values() for segment in segments})
-    projection = fit_projection(features, list(labels))
-    examples = _examples(features, labels, gestures, projection)
-    width = examples.rows.shape[-1]
-    head = head_type(feature_dim=width, num_gestures=len(gestures), look_ahead=look_ahead)
-    _optimise(head.to(features.device), examples, recipe)
-    return Model(projection, head, gestures).eval()
-
-
-def _examples(
-    features: Features,
-    labels: Mapping[str, Sequence[Segment]],
-    gestures: list[str],
-    projection: Projection,
-) -> Examples:
-    index = {None: UNLABELLED} | {gesture: number for number, gesture in enumerate(gestures)}
-    timelines = [features.stored.videos[video].timeline for video in labels]
-    targets = [
-        index[label]
-        for timeline, segments in zip(timelines, labels.values(), strict=True)
-        for label in timeline.labels(segments)
-    ]
-    if max(targets) == UNLABELLED:
-        raise FeatbankError("No training label is long enough to hold a sample. Raise --fps.")
-    lengths = torch.tensor([timeline.count for timeline in timelines])
-    ends = lengths.cumsum(0)
-    views = [
-        torch.cat([projection(features.read(video, view)) for video in labels])
-        for view in features.views
-    ]
-    return Examples(
-        rows=torch.stack(views),
-        targets=torch.tensor(targets, device=features.device),
-        first=(ends - lengths).repeat_interleave(lengths).to(features.device),
-        last=(ends - 1).repeat_interleave(lengths).to(features.device),
-    )
-
-
-def _optimise(head: Head, examples: Examples, recipe: Recipe) -> None:
-    device = examples.rows.device
-    labelled = (examples.targets != UNLABELLED).nonzero()
+def fit(examples: Examples, head_type: type[Head], look_ahead: int, recipe: Recipe) -> Model:
+    """Draws on torch's global random state."""
+    device, width, batch = examples.rows.device, examples.rows.shape[-1], recipe.batch
+    head = head_type(feature_dim=width, num_gestures=len(examples.gestures), look_ahead=look_ahead)
+    head.to(device).train()
     offsets = torch.arange(-head.look_back, head.look_ahead + 1, device=device)
+    looks = examples.looks()
     optimiser = torch.optim.AdamW(
         head.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
     )
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, recipe.learning_rate, total_steps=recipe.steps, cycle_momentum=False
     )
-    head.train()
     for _ in range(recipe.steps):
-        centres = labelled[torch.randint(len(labelled), (recipe.batch,), device=device)]
-        places = (centres + offsets).clamp(examples.first[centres], examples.last[centres])
-        views = torch.randint(len(examples.rows), (recipe.batch, 1), device=device)
-        clips = examples.rows[views, places]
-        logits = head.training_logits(F.dropout(clips, recipe.dropout))
-        loss = F.cross_entropy(logits[:, 0], examples.targets[centres[:, 0]], label_smoothing=0.1)
+        centres = examples.labelled[torch.randint(len(examples.labelled), (batch,), device=device)]
+        # Each clip takes on a new look, drawn from the spread of those seen, and loses some features.
+        look = torch.randn(batch, 1, len(looks), device=device) @ looks / len(looks) ** 0.5
+        kept = F.dropout(torch.ones_like(look), recipe.dropout)
+        logits = head.training_logits((examples.windows(centres, offsets) + look) * kept)[:, 0]
+        targets = examples.targets[centres]
+        loss = F.cross_entropy(logits, targets, label_smoothing=recipe.label_smoothing)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         schedule.step()
+    return Model(examples.projection, head, examples.gestures).eval()

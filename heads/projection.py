@@ -9,6 +9,7 @@ from heads.features import Features
 
 COMPONENTS = 256
 SAMPLED_ROWS = 6000
+EPSILON = 1e-6
 
 
 class Projection(nn.Module):
@@ -27,14 +28,20 @@ class Projection(nn.Module):
 
 
 def fit_projection(features: Features, videos: Sequence[str]) -> Projection:
-    """Standardise, then keep the leading principal components."""
+    """Standardise, then keep the directions in which rows vary most within a video.
+
+    What differs only between videos or views says more of the scene than of the gesture.
+    """
     passes = [(video, view) for video in videos for view in features.views]
     each = -(-SAMPLED_ROWS // len(passes))
-    rows = (features.read(*found) for found in passes)
-    sample = torch.cat([r[torch.randperm(len(r))[:each]] for r in rows])
-    mean, std = sample.mean(0), sample.std(0, correction=0)
-    scale = 1 / (std + 0.1 * std.mean() + 1e-12)  # a feature that hardly varies is not blown up
-    sample = (sample - mean) * scale
+    means, samples = [], []
+    for rows in (features.read(*found) for found in passes):
+        means.append(rows.mean(0))
+        samples.append(rows[torch.randperm(len(rows))[:each]] - means[-1])
+    sample = torch.cat(samples)
+    std = sample.std(0, correction=0)
+    scale = 1 / (std + 0.1 * std.mean() + EPSILON)  # a feature that hardly varies is not blown up
+    sample *= scale
     _, _, axes = torch.svd_lowrank(sample, q=min(COMPONENTS, *sample.shape), niter=1)
-    weight = axes.T * scale / ((sample @ axes).std(correction=0) + 1e-12)
-    return Projection(weight, -weight @ mean)
+    weight = axes.T * scale / ((sample @ axes).std(correction=0) + EPSILON)
+    return Projection(weight, -weight @ torch.stack(means).mean(0))

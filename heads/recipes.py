@@ -12,3 +12,4 @@ class Recipe:
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     dropout: float = 0.2
+    label_smoothing: float = 0.1

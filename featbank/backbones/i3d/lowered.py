@@ -47,16 +47,23 @@ def _step(layer: nn.Module, ops: Operations) -> Step:
 
 def _mixed(block: Mixed, ops: Operations) -> Step:
     b0, b1a, b1b, b2a, b2b, b3a, b3b = (_step(layer, ops) for layer in block.children())
-    return lambda x: torch.cat([b0(x), b1b(b1a(x)), b2b(b2a(x)), b3b(b3a(x))], dim=-1)
+
+    def run(x: Tensor) -> Tensor:
+        branches = b0(x), b1b(b1a(x)), b2b(b2a(x)), b3b(b3a(x))
+        # As matrices, because CUDA joins up to four dimensions in one pass.
+        return torch.cat([branch.flatten(0, 3) for branch in branches], 1).view(*x.shape[:4], -1)
+
+    return run
 
 
 def _fold(unit: Unit, ops: Operations) -> tuple[Tensor, Tensor]:
     """The weight and bias of a convolution with its BatchNorm."""
     conv = nn.utils.fuse_conv_bn_eval(unit.conv3d, unit.bn)
     assert conv.bias is not None
-    return conv.weight.detach().to(ops.device, ops.dtype), conv.bias.detach().to(
-        ops.device, ops.dtype
+    weight, bias = (
+        values.detach().to(ops.device, ops.dtype) for values in (conv.weight, conv.bias)
     )
+    return weight, bias
 
 
 def _convolution(weight: Tensor, bias: Tensor, ops: Operations) -> Step:
