@@ -22,12 +22,12 @@ import torch
 from videos import write_h264
 
 import featbank
-from featbank.backbones import BACKBONES
 from featbank.backbones.base import volumes
 from featbank.backbones.loading import load_backbone
 from featbank.devices import find_device, full_precision
 from featbank.extraction.embedder import Embedder
 from featbank.extraction.settings import resolve
+from featbank.study.folder import Study
 
 FEATBANK = [sys.executable, "-c", "from cli.main import featbank; featbank()"]
 
@@ -46,9 +46,12 @@ def rates(work: dict[str, Callable[[], torch.Tensor]], rounds: int) -> dict[str,
 def time_model(weights: str, video: Path) -> float:
     device = find_device(None)
     dtype = torch.float16 if device.type == "cuda" else torch.float32
-    spec, found = resolve("i3d", weights=weights)
-    network, geometry = load_backbone(BACKBONES["i3d"], found), spec.geometry
-    batch = Embedder(network, spec, device).batch
+    source = resolve(Study(), "i3d", weights=weights)
+    network, geometry = (
+        load_backbone(source.spec, source.weights[0]).to(device),
+        source.spec.geometry,
+    )
+    batch = Embedder(source.spec, source.weights[0], None).batch
     frames = itertools.islice(itertools.cycle(featbank.sample_frames(video)), batch + 7)
     samples = torch.from_numpy(np.stack(list(frames))).to(device) / 127.5 - 1
     layout = torch.channels_last_3d

@@ -1,6 +1,6 @@
 """featbank list, verify and remove."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,7 +10,7 @@ from cli import options
 from cli.printing import print_json, print_table
 
 if TYPE_CHECKING:
-    from featbank.bank import Bank, FeatureSet
+    from featbank.bank import AnySet, Bank
 
 
 @click.command("list")
@@ -50,7 +50,7 @@ def remove(name: str, study: str, as_json: bool) -> None:
         click.echo(f"Removed {name}")
 
 
-def print_sets(sets: "FeatureSet | list[FeatureSet]", as_json: bool) -> None:
+def print_sets(sets: "AnySet | list[AnySet]", as_json: bool) -> None:
     summaries = [found.summary() for found in (sets if isinstance(sets, list) else [sets])]
     if as_json:
         print_json(summaries if isinstance(sets, list) else summaries[0])
@@ -68,12 +68,18 @@ def print_sets(sets: "FeatureSet | list[FeatureSet]", as_json: bool) -> None:
         "rows",
     ]
     rows = (
-        summary | {"weights": summary["weights"][:8], "size": "×".join(map(str, summary["size"]))}
+        summary | {"weights": _weights(summary), "size": "×".join(map(str, summary["size"]))}
         for summary in summaries
     )
     print_table(
         [key.capitalize() for key in keys], ([r[k] for k in keys] for r in rows), text_columns=3
     )
+
+
+def _weights(summary: dict[str, Any]) -> str:
+    if "tuning" in summary:
+        return f"{summary['tuning']['objective']} × {summary['folds']}"
+    return str(summary["weights"][:8])
 
 
 def _bank(study: str) -> "Bank":

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cli import bank, demo, extract, runs, score, study, train
+from cli import bank, demo, extract, runs, score, study, train, tune
 from featbank import __version__
 from featbank.errors import FeatbankError
 
@@ -56,7 +56,7 @@ def _program(name: str, summary: str, *commands: click.Command) -> click.Group:
 featbank = _program(
     "featbank",
     "Stage 1: embed a study's videos once, into a bank of features.",
-    *(study.init, study.check, study.labels, extract.extract),
+    *(study.init, study.check, study.labels, extract.extract, tune.tune),
     *(bank.list_sets, bank.verify, bank.remove),
 )
 heads = _program(

@@ -1,10 +1,61 @@
 """Options that several commands take."""
 
-import click
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
 
-study = click.option(
+from click import option
+
+Command = Callable[..., None]
+BACKBONES = (
+    "i3d (the default), r3d, r3d-softplus, r2plus1d, c3d, slowfast, vivit, vjepa2, resnet18, "
+    "inception, dinov2, timm:NAME or module:function."
+)
+SPLITS = (
+    "louo, loso, 5fold, 5fold-subject, holdout, instances, none, or a CSV file.  "
+    "[default: by subject where known]"
+)
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    """Leave the rest to the Python API's defaults."""
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(options), command)
+
+
+study = option(
     "--study", default=".", metavar="DIR", help="The study folder.  [default: the current one]"
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
-device = click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best one here]")
-task = click.option("--task", help="Only this task.  [default: each]")
+as_json = option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+device = option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best one here]")
+task = option("--task", help="Only this task.  [default: each]")
+backbone = _together(
+    option("--backbone", help=BACKBONES),
+    option("--weights", help="A named or tuned set, a file, or random.  [default: pretrained]"),
+    option("--fps", help="Samples a second, or native.  [default: the study's, 5]"),
+    option("--frames", type=int, help="Frames in a volume.  [default: the backbone's]"),
+    option("--stride", type=int, help="Samples between a volume's frames.  [default: 1]"),
+    option("--size", help="N or HxW pixels.  [default: the backbone's]"),
+)
+feature_set = _together(
+    option("--name", metavar="SET", help="The feature set.  [default: from the settings]"),
+    option("--grid", default=0, metavar="N", help="Also store an N×N grid of pooled cells."),
+    option("--views", default=1, metavar="N", help="Also store N-1 augmented passes."),
+)
+folds = _together(
+    task,
+    option("--split", help=SPLITS),
+    option("--split-seed", type=int, help="Fixes folds and label budgets.  [default: 0]"),
+    option("--annot", type=float, help="The share of labels to train with.  [default: 1]"),
+    option("--validate", is_flag=True, help="Withhold some training videos, for the curves."),
+    option("--transductive", is_flag=True, help="Allow self-supervision on test videos."),
+)
+schedule = _together(
+    option("--recipe", default="default", help="default (ours), or paper."),
+    option("--steps", type=int, help="Training steps for each fold.  [default: the recipe's]"),
+    option("--batch", type=int, help="Examples in a step.  [default: the recipe's]"),
+    option("--seed", default=0, show_default=True, help="Changes only training."),
+)

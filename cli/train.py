@@ -9,8 +9,6 @@ from cli import options
 from cli.printing import print_json, print_runs
 from heads.models import HEADS
 
-SPLITS = "louo, loso, 5fold, 5fold-subject, holdout, none, or a CSV file."
-
 
 @click.command()
 @click.option(
@@ -18,15 +16,15 @@ SPLITS = "louo, loso, 5fold, 5fold-subject, holdout, none, or a CSV file."
 )
 @click.option("--features", metavar="SET", help="The feature set.  [default: the only one]")
 @click.option("--name", metavar="RUN", help="The run's name.  [default: from the settings]")
-@options.task
-@click.option("--split", help=f"{SPLITS}  [default: by subject where known]")
-@click.option("--split-seed", default=0, show_default=True, help="Fixes folds and label budgets.")
-@click.option("--annot", default=1.0, show_default=True, help="The share of labels to train with.")
-@click.option("--seed", default=0, show_default=True, help="Changes only training.")
-@click.option("--seeds", default=1, metavar="N", help="Train with N seeds, and average the scores.")
-@click.option("--lookahead", default=0.0, metavar="SECONDS", help="How far ahead a head may look.")
-@click.option("--steps", type=int, help="Training steps for each fold.  [default: the recipe's]")
+@options.folds
 @click.option("--exclude", multiple=True, metavar="VIDEO", help="Leave a video out. Repeatable.")
+@click.option("--lookahead", default=0.0, metavar="SECONDS", help="How far ahead a head may look.")
+@options.schedule
+@click.option("--seeds", default=1, metavar="N", help="Train with N seeds, and average the scores.")
+@click.option("--end-to-end", is_flag=True, help="Train a backbone with the head, as set below.")
+@options.backbone
+@click.option("--protocol", default="window", help="window (online), or instance (whole gestures).")
+@click.option("--window-step", type=int, help="Samples between training windows.")
 @options.device
 @options.study
 @options.as_json

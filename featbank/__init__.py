@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from featbank.study.checking import check as check
     from featbank.study.checking import verify as verify
     from featbank.study.create import init_study as init_study
+    from featbank.tuning.command import tune as tune
     from featbank.video.sampling import sample_frames as sample_frames
 
 __version__ = "0.1.0"
@@ -24,6 +25,7 @@ _MODULES = {
     "open_bank": "bank",
     "read_labels": "labels",
     "sample_frames": "video.sampling",
+    "tune": "tuning.command",
     "verify": "study.checking",
 }
 __getattr__ = lazy_names(__name__, _MODULES)

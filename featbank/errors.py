@@ -1,6 +1,6 @@
 """Errors that a user can put right. Each names the file, the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 
@@ -29,6 +29,18 @@ def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests the closest known name, or nothing."""
     matches = get_close_matches(name, list(known), n=1)
     return f" Did you mean '{matches[0]}'?" if matches else ""
+
+
+def differences(stored: Mapping[str, object], wanted: Mapping[str, object]) -> str:
+    """In words, such as 'grid is 2, not 3'. Empty if there are none."""
+    found = []
+    for key in {**stored, **wanted}:
+        ours, theirs = stored.get(key), wanted.get(key)
+        if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
+            found.append(differences(ours, theirs))
+        elif ours != theirs:
+            found.append(f"{key} is {ours}, not {theirs}")
+    return "; ".join(dict.fromkeys(filter(None, found)))
 
 
 def refuse(problems: Iterable[str]) -> None:

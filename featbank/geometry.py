@@ -12,10 +12,7 @@ MAX_SIDE = 4096
 
 @dataclass(frozen=True, kw_only=True)
 class Geometry:
-    """Row k is the volume that ends at sample k.
-
-    With 3 frames and stride 2, row 3 holds samples 0, 1, 3: before the start, the first repeats.
-    """
+    """Row k is the volume that ends at sample k."""
 
     fps: Fraction | None  # None: each video's own rate
     frames: int
@@ -27,6 +24,10 @@ class Geometry:
     def history(self) -> int:
         """How many samples before its own a row reaches back."""
         return (self.frames - 1) * self.stride
+
+    def samples_of(self, row: int) -> list[int]:
+        """With 3 frames and stride 2, row 3 gives 0, 1, 3: before the start, the first repeats."""
+        return [max(k, 0) for k in range(row - self.history, row + 1, self.stride)]
 
 
 def parse_size(size: Size) -> tuple[int, int]:

@@ -53,6 +53,11 @@ class Timeline:
         )
         return range(start, stop)
 
+    def samples_for(self, segment: Segment) -> range:
+        """Those inside a span or, if it falls between two samples, the one before it."""
+        inside = self.samples_in(segment)
+        return inside or range(max(inside.start - 1, 0), max(inside.start, 1))
+
     def labels(self, segments: Iterable[Segment]) -> list[str | None]:
         """Each sample's label, or None where it has none."""
         labels: list[str | None] = [None] * self.count

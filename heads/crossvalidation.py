@@ -1,89 +1,95 @@
-"""Carrying out a plan: a model for each fold and seed, and its held-out predictions."""
+"""Carrying out a plan: train each fold and seed, score the held-out videos, save the run."""
 
-import math
 import time
-from fractions import Fraction
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from featbank import __version__
-from featbank.devices import find_device, seeded
-from featbank.progress import progress
 from featbank.splits import Fold
-from heads.examples import Examples
-from heads.features import Features
-from heads.fitting import Model, fit
-from heads.models import find_head
+from heads import on_bank
+from heads.end_to_end import running as end_to_end
+from heads.outcome import Outcome
 from heads.planning import Plan
-from heads.predictions import Predictions
-from heads.projection import fit_projection
-from heads.runs import Arrays, Run, save_run
-from heads.scoring import score_folds
+from heads.runs import Run, save_run
+from heads.scoring import Scores, score_folds, score_instances
 from heads.scoring.classification import mean_scores
+from heads.scoring.frames import men_scores
 
 
 def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
-    settings, folds = plan.settings, plan.split.folds
-    head_type = find_head(settings.head)
-    features = Features(plan.features, find_device(device))
-    look_ahead = math.floor(Fraction(str(settings.lookahead_s)) * plan.fps)
-    held_out: dict[int, list[dict[str, Predictions]]] = {seed: [] for seed in settings.seeds}
-    weights: Arrays = {}
-    fold_records = []
-    started = time.perf_counter()
-    with progress(path.name, len(folds) * len(settings.seeds), "fits") as advance:
-        for index, fold in enumerate(folds):
-            labels = {video: fold.kept[video] for video in fold.train}
-            with seeded(fold.name):
-                examples = Examples(features, labels, fit_projection(features, fold.train))
-            for seed in settings.seeds:
-                with seeded(seed, fold.name):
-                    model = fit(examples, head_type, look_ahead, settings.recipe)
-                held_out[seed].append({v: _predict(model, features, plan, v) for v in fold.test})
-                state = model.state_dict()
-                weights |= {f"{seed}/{index}/{k}": v.cpu().numpy() for k, v in state.items()}
-                advance(1)
-            fold_records.append(_describe(fold, model))
-
-    by_seed = [score_folds(found, plan.truth, plan.background) for found in held_out.values()]
+    started, settings = time.perf_counter(), plan.settings
+    outcomes = list((end_to_end if settings.end_to_end else on_bank).outcomes(plan, device))
+    by_seed = [[found for found in outcomes if found.seed == seed] for seed in settings.seeds]
+    scores = [_score(plan, found) for found in by_seed]
+    first, config = outcomes[0], plan.study.config
+    reach = {
+        "lookback_s": plan.spec.geometry.history + first.look_back,
+        "lookahead_s": first.look_ahead,
+    }
     record = {
         "settings": settings.to_json(),
         "inputs": plan.inputs(),
-        "set": plan.features.spec.to_json(),
-        "fps": str(plan.grid_fps),
-        "background": plan.background,
+        "set": plan.spec.to_json(),
+        "uses": [found.name for found in (*plan.sets[:1], *(t.folder for t in plan.tunings))],
+        "fps": str(config.fps),
+        "background": config.background,
         "gestures": plan.task.gestures,
-        "labels": {video: [s.to_json() for s in found] for video, found in plan.truth.items()},
-        "folds": fold_records,
+        "labels": plan.labels,
+        "folds": list(map(_describe, plan.split.folds, by_seed[0])),
         "by_subject": plan.split.by_subject,
-        "lookback_s": float(
-            (plan.features.spec.geometry.history + model.head.look_back) / plan.fps
-        ),
-        "lookahead_s": float(model.head.look_ahead / plan.fps),
-        "parameters": sum(weight.numel() for weight in model.parameters()),
+        "marks": _marks(plan),
+        **{
+            k: None if settings.uses_boundaries else float(rows / plan.fps)
+            for k, rows in reach.items()
+        },
+        "parameters": first.parameters,
         "training_s": time.perf_counter() - started,
         "versions": {"featbank": __version__, "torch": str(torch.__version__)},
-        "scores": {level: mean_scores([each[level] for each in by_seed]) for level in by_seed[0]},
-        "scores_by_seed": by_seed,
+        "scores": {level: mean_scores([each[level] for each in scores]) for level in scores[0]},
+        "scores_by_seed": scores,
     }
     probabilities = {
-        f"{seed}/{video}": predictions.probabilities
-        for seed, found in held_out.items()
-        for fold_predictions in found
-        for video, predictions in fold_predictions.items()
+        f"{found.seed}/{video}": predictions.on(plan.grid(video)).probabilities
+        for found in outcomes
+        for video, predictions in found.predictions.items()
+    }
+    weights = {
+        f"{o.seed}/{o.fold}/{k}": values for o in outcomes for k, values in o.weights.items()
     }
     return save_run(path, record, probabilities, weights)
 
 
-def _predict(model: Model, features: Features, plan: Plan, video: str) -> Predictions:
-    probabilities = model.probabilities(features.read(video), plan.task.gestures).cpu().numpy()
-    rows = Predictions(plan.features.videos[video].timeline, plan.task.gestures, probabilities)
-    return rows.on(plan.grid(video))
+def _score(plan: Plan, outcomes: Sequence[Outcome]) -> dict[str, Scores]:
+    truth = {video: found for fold in plan.split.folds for video, found in fold.test.items()}
+    rows = [found.predictions for found in outcomes]
+    if plan.settings.uses_boundaries:
+        return score_instances(rows, truth)
+    on_grid = [{video: p.on(plan.grid(video)) for video, p in fold.items()} for fold in rows]
+    scores = score_folds(on_grid, truth, plan.study.config.background)
+    if plan.settings.end_to_end and not plan.split.shares_videos:
+        videos = ((p.timeline.labels(truth[v]), p.labels) for fold in rows for v, p in fold.items())
+        scores["men"] = men_scores(videos, window=plan.spec.geometry.history + 1)
+    return scores
 
 
-def _describe(fold: Fold, model: Model) -> dict[str, Any]:
-    videos = {"train": fold.train, "validation": fold.validation, "test": fold.test}
-    instances = sum(len(fold.kept[video]) for video in fold.train)
-    return {"name": fold.name, **videos, "instances": instances, "gestures": model.gestures}
+def _marks(plan: Plan) -> list[str]:
+    """What flatters the run's scores. Every table shows these."""
+    marks = {
+        "transductive": plan.transductive,
+        "test videos in training": plan.split.shares_videos,
+        "true boundaries": plan.settings.uses_boundaries,
+    }
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def _describe(fold: Fold, outcome: Outcome) -> dict[str, Any]:
+    return {
+        "name": fold.name,
+        **{role: list(getattr(fold, role)) for role in ("train", "validation", "test")},
+        "instances": sum(map(len, fold.train.values())),
+        "gestures": outcome.gestures,
+        "curve": outcome.curve,
+    }

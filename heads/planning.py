@@ -1,44 +1,64 @@
 """Everything that a run depends on, gathered and checked before any training."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from fractions import Fraction
 
-from featbank.bank import Bank, FeatureSet
+from featbank.bank import AnySet, Bank, FeatureSet, SetSpec
 from featbank.errors import FeatbankError, refuse
 from featbank.files import digest
 from featbank.splits import Split, make_split
+from featbank.splits.leaks import Guard
 from featbank.study.dataset import Dataset, Task, read_dataset
 from featbank.study.folder import Study
-from featbank.timeline import Segment, Timeline
+from featbank.timeline import Timeline
+from featbank.tuning.planning import Tuning
+from heads.end_to_end.planning import plan_tunings
+from heads.recipes import Recipe, find_recipe
 from heads.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    study: Study
     settings: Settings
-    features: FeatureSet
     task: Task
     split: Split
-    fps: Fraction  # of the feature set's rows
-    grid_fps: Fraction  # of the scores
-    background: str | None
+    spec: SetSpec
+    transductive: bool  # a backbone has seen frames of its fold's test videos
+    sets: Sequence[FeatureSet] = ()  # for each fold, in a run on the bank
+    tunings: Sequence[Tuning] = ()  # for each seed, in an end-to-end run
 
     @property
-    def truth(self) -> dict[str, tuple[Segment, ...]]:
-        return {video: recording.segments for video, recording in self.task.recordings.items()}
+    def recipe(self) -> Recipe:
+        """Of a head on the bank."""
+        asked = self.settings
+        return find_recipe(asked.recipe, asked.head, steps=asked.steps, batch=asked.batch)
+
+    @property
+    def fps(self) -> Fraction:
+        """Of the rows. At each video's own rate: the slowest, where a window reaches furthest."""
+        return self.spec.geometry.fps or min(r.facts.fps for r in self.task.recordings.values())
+
+    @property
+    def labels(self) -> Mapping[str, list[list[str]]]:
+        return {v: [s.to_json() for s in r.segments] for v, r in self.task.recordings.items()}
 
     def grid(self, video: str) -> Timeline:
-        return Timeline.covering(self.task.recordings[video].facts.duration_s, self.grid_fps)
+        """The samples at which a video is scored."""
+        duration_s = self.task.recordings[video].facts.duration_s
+        return Timeline.covering(duration_s, self.study.config.fps)
 
     def inputs(self) -> dict[str, str]:
         """Hashes of what the run reads. When one changes, the run is stale."""
         files = {video: r.facts.fingerprint for video, r in self.task.recordings.items()}
-        labels = {video: [s.to_json() for s in segments] for video, segments in self.truth.items()}
+        jobs = [job.inputs for tuning in self.tunings for job in tuning.jobs]
+        config = self.study.config
         return {
-            "features": digest(self.features.spec.to_json(), files),
-            "labels": digest(labels, self.grid_fps, self.background),
+            "features": digest(files, [found.spec.to_json() for found in self.sets], jobs),
+            "labels": digest(self.labels, config.fps, config.background),
             "split": self.split.identity,
+            "training": digest(asdict(self.recipe), [list(f.train) for f in self.split.folds]),
         }
 
 
@@ -47,10 +67,10 @@ class Planner:
 
     def __init__(self, study: Study) -> None:
         self.study, self._bank = study, Bank(study.bank_path)
-        self._sets: dict[str, FeatureSet] = {}
+        self._sets: dict[str, AnySet] = {}
         self._datasets: dict[tuple[str, ...], Dataset] = {}
 
-    def features(self, name: str | None) -> FeatureSet:
+    def features(self, name: str | None) -> AnySet:
         """The named set, or the only one."""
         if name is None:
             if not self._bank:
@@ -67,10 +87,10 @@ class Planner:
             self._datasets[key] = read_dataset(self.study, banked=self._bank.facts(), exclude=key)
         return self._datasets[key]
 
-    def plan(self, settings: Settings) -> Plan:
-        features, dataset = self.features(settings.features), self.dataset(settings.exclude)
+    def plan(self, settings: Settings, name: str) -> Plan:
+        """Refuses a run that would leak, or read rows that are missing or stale."""
+        dataset = self.dataset(settings.exclude)
         (task,) = dataset.select(settings.task)
-        refuse(filter(None, (features.gap(v, r.facts) for v, r in task.recordings.items())))
         split = make_split(
             self.study,
             dataset,
@@ -78,15 +98,36 @@ class Planner:
             settings.split,
             seed=settings.split_seed,
             annot=settings.annot,
+            validate=settings.validate,
         )
-        # At each video's own rate, windows last longest in the slowest and look furthest there.
-        fps = min(features.videos[video].timeline.fps for video in task.recordings)
+        guard, sets, tunings = Guard(dataset, task, split), [], []
+        if settings.end_to_end:
+            tunings = plan_tunings(self.study, guard, settings, name)
+            spec, exposures = tunings[0].spec, [job.exposure for job in tunings[0].jobs]
+        else:
+            sets = _sets_by_fold(self.features(settings.features), guard, settings)
+            spec, exposures = sets[0].spec, [found.exposure for found in sets]
         return Plan(
+            study=self.study,
             settings=settings,
-            features=features,
             task=task,
             split=split,
-            fps=fps,
-            grid_fps=self.study.config.fps,
-            background=self.study.config.background,
+            spec=spec,
+            transductive=any(map(guard.frames_seen, exposures, split.folds)),
+            sets=sets,
+            tunings=tunings,
         )
+
+
+def _sets_by_fold(features: AnySet, guard: Guard, settings: Settings) -> list[FeatureSet]:
+    if not features.folds:
+        raise FeatbankError(f"The set '{features.name}' is unfinished. Run `featbank tune` again.")
+    exposures, what = [found.exposure for found in features.folds], f"The set '{features.name}'"
+    sets = [
+        features.folds[guard.choose(exposures, number, what, transductive=settings.transductive)]
+        for number in range(len(guard.split.folds))
+    ]
+    recordings = guard.task.recordings.items()
+    gaps = (found.gap(video, r.facts) for found in sets for video, r in recordings)
+    refuse(dict.fromkeys(filter(None, gaps)))
+    return sets

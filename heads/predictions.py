@@ -23,6 +23,14 @@ class Predictions:
         """The likeliest gesture at each sample."""
         return [self.gestures[index] for index in self.probabilities.argmax(1)]
 
+    def among(self, gestures: tuple[str, ...]) -> "Predictions":
+        """With a column for each of these gestures: 0 for one that the model does not know."""
+        probabilities = np.zeros((self.timeline.count, len(gestures)), np.float32)
+        probabilities[:, [gestures.index(gesture) for gesture in self.gestures]] = (
+            self.probabilities
+        )
+        return Predictions(self.timeline, gestures, probabilities)
+
     def on(self, timeline: Timeline) -> "Predictions":
         """On another grid, holding the last prediction."""
         held = self.probabilities[self.timeline.held_at(timeline)]

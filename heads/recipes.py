@@ -1,15 +1,44 @@
-"""How heads are trained."""
+"""How heads are trained on a bank. The last step is the one scored: nothing is chosen."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """A fixed schedule whose last step is the one scored: nothing is chosen on held-out videos."""
+    optimiser: str  # adamw or sgd
+    learning_rate: float
+    batch: int
+    length: int
+    in_epochs: bool = False  # else `length` counts steps
+    weight_decay: float = 0.0
+    dropout: float = 0.0
+    label_smoothing: float = 0.0
+    # A full-width head on the plain pooled rows, trained at one rate on clips inside gestures.
+    as_published: bool = False
 
-    steps: int = 300
-    batch: int = 128
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.05
-    dropout: float = 0.2
-    label_smoothing: float = 0.1
+    def steps(self, examples: int) -> int:
+        return self.length * (math.ceil(examples / self.batch) if self.in_epochs else 1)
+
+
+DEFAULT = Recipe(
+    optimiser="adamw",
+    learning_rate=3e-3,
+    batch=128,
+    length=300,
+    weight_decay=0.05,
+    dropout=0.2,
+    label_smoothing=0.1,
+)
+GAZIS = Recipe(
+    optimiser="adamw", learning_rate=1e-5, batch=10, length=30, in_epochs=True, as_published=True
+)
+MEN = Recipe(
+    optimiser="sgd", learning_rate=1e-3, batch=16, length=70, in_epochs=True, as_published=True
+)
+
+
+def find_recipe(name: str, head: str, *, steps: int | None, batch: int | None) -> Recipe:
+    recipe = DEFAULT if name == "default" else MEN if head in ("mha", "linear") else GAZIS
+    recipe = replace(recipe, batch=batch or recipe.batch)
+    return recipe if steps is None else replace(recipe, length=steps, in_epochs=False)

@@ -5,8 +5,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -15,13 +13,13 @@ from featbank.errors import FeatbankError, UnknownName
 from featbank.files import publish, staging
 from featbank.study.folder import Study
 from featbank.timeline import Timeline
+from heads.outcome import Arrays
 from heads.planning import Planner
 from heads.predictions import Predictions
 from heads.settings import Settings
 
 FORMAT_VERSION = 1
 RECORD, PROBABILITIES, WEIGHTS = "run.json", "probabilities.safetensors", "weights.safetensors"
-Arrays = dict[str, NDArray[np.float32]]
 
 
 class Run:
@@ -41,6 +39,11 @@ class Run:
     def scores(self) -> dict[str, dict[str, float]]:
         """`frame`, `frame_pooled`, `clip` and `gesture`, in percent, as means over seeds."""
         return dict(self.record["scores"])
+
+    @property
+    def marked_name(self) -> str:
+        """The name as every table shows it: with whatever flatters the scores."""
+        return self.name + "".join(f" ({mark})" for mark in self.record["marks"])
 
     @property
     def held_out(self) -> list[str]:
@@ -68,9 +71,12 @@ class Run:
             "run": self.name,
             **{
                 key: settings[key]
-                for key in ("task", "features", "head", "split", "annot", "seeds")
+                for key in ("task", "features", "head", "split", "annot", "recipe", "seeds")
             },
-            **{key: self.record[key] for key in ("by_subject", "lookback_s", "lookahead_s")},
+            **{
+                key: self.record[key]
+                for key in ("marks", "by_subject", "lookback_s", "lookahead_s")
+            },
             "videos": len(self.held_out),
             **self.scores,
         }
@@ -78,7 +84,7 @@ class Run:
     def staleness(self, planner: Planner) -> str | None:
         """Why training again could give other numbers, if it could."""
         try:
-            now = planner.plan(self.settings).inputs()
+            now = planner.plan(self.settings, self.name).inputs()
         except FeatbankError as error:
             return str(error).split("\n")[0]
         changed = [key for key in now if now[key] != self.record["inputs"][key]]
@@ -118,7 +124,7 @@ def load(run: str | Path, study: str | Path = ".") -> Run:
 
 def remove_set(name: str, study: str | Path = ".") -> None:
     """Delete a feature set, unless a run uses it."""
-    if users := [run.name for run in list_runs(study) if run.settings.features == name]:
+    if users := [run.name for run in list_runs(study) if name in run.record["uses"]]:
         raise FeatbankError(
             f"The set '{name}' is used by these runs: {', '.join(users)}. "
             "Delete their folders under runs/ first."

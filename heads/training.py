@@ -1,17 +1,21 @@
-"""Stage 2: train a head on a feature set, and cross-validate it."""
+"""Stage 2: train a head, and cross-validate it."""
 
 import logging
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from featbank.errors import FeatbankError
+from featbank.bank import TunedSet
+from featbank.errors import FeatbankError, differences
 from featbank.files import check_name, slug
+from featbank.geometry import Size, parse_size
 from featbank.splits import default_split
 from featbank.study.folder import Study
+from featbank.timeline import Number
+from featbank.tuning.recipes import check_schedule
 from heads.planning import Plan, Planner
-from heads.recipes import Recipe
 from heads.runs import Run
-from heads.settings import Settings
+from heads.settings import EndToEnd, Settings
 
 log = logging.getLogger(__name__)
 MAX_LOOKAHEAD_S = 60
@@ -25,46 +29,81 @@ def train(
     name: str | None = None,
     task: str | None = None,
     split: str | Path | None = None,
-    split_seed: int = 0,
-    annot: float = 1.0,
+    split_seed: int | None = None,
+    annot: float | None = None,
+    validate: bool = False,
+    transductive: bool = False,
+    exclude: Iterable[str] = (),
     seed: int = 0,
     seeds: int = 1,
     lookahead: float = 0.0,
+    recipe: str = "default",
     steps: int | None = None,
-    exclude: Iterable[str] = (),
+    batch: int | None = None,
+    end_to_end: bool = False,
+    backbone: str | None = None,
+    weights: str | Path | None = None,
+    protocol: str = "window",
+    window_step: int | None = None,
+    fps: Number | None = None,
+    frames: int | None = None,
+    stride: int | None = None,
+    size: Size | None = None,
     device: str | None = None,
 ) -> Run | list[Run]:
     """Train and score a head on every fold. Gives a list if that covers several tasks.
 
-    A run that exists with these settings is returned as it is, unless it is stale.
+    On a tuned set, the task, split and budget default to those of its tuning. `backbone` and the
+    options after it go with `end_to_end`. A run that exists with these settings is returned as
+    it is, unless it is stale.
     """
-    if seeds < 1 or (steps is not None and steps < 1):
-        raise FeatbankError("--seeds and --steps must be at least 1.")
-    if not 0 <= lookahead <= MAX_LOOKAHEAD_S:
-        raise FeatbankError(f"--lookahead must be from 0 to {MAX_LOOKAHEAD_S} seconds.")
+    check_schedule(recipe, steps, batch)
+    if seeds < 1 or not 0 <= lookahead <= MAX_LOOKAHEAD_S:
+        raise FeatbankError(f"--seeds must be 1 or more, and --lookahead 0 to {MAX_LOOKAHEAD_S} s.")
+    joint = EndToEnd(
+        backbone=backbone,
+        weights=None if weights is None else str(weights),
+        protocol=protocol,
+        window_step=window_step,
+        fps=None if fps is None else str(fps),
+        frames=frames,
+        stride=stride,
+        size=None if size is None else "x".join(map(str, parse_size(size))),
+    )
+    if features if end_to_end else joint != EndToEnd():
+        raise FeatbankError(
+            "Give either --features, or --end-to-end with --backbone and the backbone's options."
+        )
     planner = Planner(Study(study))
+    tuned: dict[str, Any] = {}
+    if not end_to_end:
+        stored = planner.features(features)
+        features, tuned = stored.name, stored.tuning if isinstance(stored, TunedSet) else {}
     excluded = (exclude,) if isinstance(exclude, str) else tuple(sorted(set(exclude)))
-    set_name, dataset = planner.features(features).name, planner.dataset(excluded)
-    several = len(dataset.tasks) > 1
-    work = {}
-    for found in dataset.select(task):
+    dataset = planner.dataset(excluded)
+    tasks, work = dataset.select(task or tuned.get("task") or None), {}
+    for found in tasks:
         settings = Settings(
-            features=set_name,
+            features=features,
+            end_to_end=joint if end_to_end else None,
             head=head,
             task=found.name,
-            split=str(split or default_split(found)),
-            split_seed=split_seed,
-            annot=float(annot),
+            split=str(split or tuned.get("split") or default_split(found)),
+            split_seed=tuned.get("split_seed", 0) if split_seed is None else split_seed,
+            annot=float(tuned.get("annot", 1) if annot is None else annot),
+            validate=validate or tuned.get("validate", end_to_end and recipe == "paper"),
+            transductive=transductive or tuned.get("transductive", False),
+            exclude=excluded,
             seeds=tuple(range(seed, seed + seeds)),
             lookahead_s=float(lookahead),
-            exclude=excluded,
-            recipe=Recipe() if steps is None else Recipe(steps=steps),
+            recipe=recipe,
+            steps=steps,
+            batch=batch,
         )
-        run_name = settings.default_name(with_task=several)
+        run_name = settings.default_name(with_task=len(dataset.tasks) > 1)
         if name is not None:
-            suffix = f"-{slug(found.name)}" if several and task is None else ""
-            run_name = check_name("run", name + suffix)
-        path, plan = planner.study.root / "runs" / run_name, planner.plan(settings)
+            run_name = check_name("run", name + f"-{slug(found.name)}" * (len(tasks) > 1))
+        path, plan = planner.study.root / "runs" / run_name, planner.plan(settings, run_name)
         if path in work:
             raise FeatbankError(f"Two tasks would share the run '{run_name}'. Leave out --name.")
         work[path] = plan, _current(path, plan)
@@ -77,10 +116,9 @@ def _current(path: Path, plan: Plan) -> Run | None:
     if not path.exists():
         return None
     run = Run(path)
-    ours, theirs = plan.settings.to_json(), run.settings.to_json()
-    if differences := [f"{k} is {theirs[k]}, not {ours[k]}" for k in ours if ours[k] != theirs[k]]:
+    if found := differences(run.settings.to_json(), plan.settings.to_json()):
         raise FeatbankError(
-            f"{path} was trained with other settings: {'; '.join(differences)}. "
+            f"{path} was trained with other settings: {found}. "
             "Choose another --name, or delete that folder."
         )
     if run.record["inputs"] != plan.inputs():

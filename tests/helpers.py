@@ -8,12 +8,21 @@ import numpy as np
 from click.testing import CliRunner
 
 from cli import main
+from featbank.backbones.loading import load_backbone
+from featbank.extraction.settings import resolve
+from featbank.study.folder import Study
 
 DATA = Path(__file__).parent / "data"
 VIDEOS = DATA / "videos"
 COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
+SIZES = {"dinov2": 42, "inception": 75}  # for backbones that do not take 32
 TINY = {"weights": "random", "size": 32, "device": "cpu"}
 TINY_FLAGS = ("--weights", "random", "--size", 32, "--device", "cpu")
+
+
+def load(backbone, weights="random", **geometry):
+    source = resolve(Study(DATA), backbone, weights=weights, **geometry)
+    return load_backbone(source.spec, source.weights[0])
 
 
 def write_video(path, frames, fps=5):

@@ -8,15 +8,16 @@ import pytest
 import timm
 import torch
 from safetensors.torch import save_file
-from torchvision.models.video import r3d_18
+from torchvision.models.video import r2plus1d_18, r3d_18
 
+import featbank
 from featbank import FeatbankError
 from featbank.backbones import BACKBONES, SYMMETRIC
 from featbank.backbones.i3d.layers import MaxPool, pad_same
 from featbank.backbones.i3d.lowered import lower
-from featbank.backbones.loading import load_backbone
-from featbank.backbones.weights import Pretrained, find_weights
+from featbank.backbones.weights import Pretrained
 from featbank.geometry import Geometry
+from tests.helpers import SIZES, load, noise, write_video
 
 CPU = torch.device("cpu")
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -28,11 +29,21 @@ SHAPES = [
     (1, 1, 40, 40),
     (11, 1, 36, 31),
 ]
-WIDTHS = {"i3d": 1024, "r3d": 512, "resnet18": 512, "dinov2": 384}
-
-
-def load(name, weights="random"):
-    return load_backbone(BACKBONES[name], find_weights(BACKBONES[name], weights))
+WIDTHS = {
+    "i3d": 1024,
+    "dinov2": 384,
+    "inception": 2048,
+    "slowfast": 2304,
+    "vivit": 768,
+    "vjepa2": 1024,
+}
+PARAMETERS = {  # upstream's count, less its classifier of 400 actions
+    "i3d": 12_697_264 - 1025 * 400,
+    "r3d": 33_371_472 - 513 * 400,
+    "r3d-softplus": 33_371_472 - 513 * 400,
+    "r2plus1d": 31_505_325 - 513 * 400,
+    "slowfast": 34_566_488 - 2305 * 400,
+}
 
 
 def samples_for(frames, stride, height, width, rows=3):
@@ -81,18 +92,55 @@ def scaled_i3d():
 
 
 @pytest.mark.parametrize("name", BACKBONES)
-def test_every_backbone_is_seeded_and_its_fast_path_is_the_same_function(name):
-    network, size = load(name), 3 * 14
-    assert same_weights(network, load(name))
-    geometry, samples = samples_for(min(BACKBONES[name].frames, 4), 1, size, size + 14)
-    expected = perturb(network).plain(geometry)(samples)
-    assert expected.shape[:2] == (3, WIDTHS[name])
+def test_every_backbones_fast_path_is_the_same_function(name):
+    frames, size = min(BACKBONES[name].frames, 4), SIZES.get(name, 32)
+    network = perturb(load(name, frames=frames, size=size))
+    geometry, samples = samples_for(frames, 1, size, size)
+    expected = network.plain(geometry)(samples)
+    assert expected.shape[:2] == (3, WIDTHS.get(name, 512))
     assert error(expected[0], expected[2]) > 1e-3
     assert error(network.fast(geometry, CPU, torch.float32)(samples), expected) < 1e-4
+    if name in PARAMETERS:
+        assert sum(weight.numel() for weight in network.parameters()) == PARAMETERS[name]
 
 
-def test_i3d_has_the_published_number_of_parameters(i3d):
-    assert sum(weight.numel() for weight in i3d.parameters()) == 12_287_264
+def test_random_weights_are_seeded():
+    first = load("resnet18")
+    torch.manual_seed(1)
+    assert same_weights(first, load("resnet18"))
+
+
+def own_network():
+    network = torch.nn.Conv3d(3, 6, 2)
+    network.frames, network.size = 2, 16
+    return network
+
+
+@pytest.mark.parametrize(
+    ("name", "weights", "width"),
+    [
+        (f"{__name__}:own_network", None, 6),
+        ("timm:test_vit", "random", 64),
+        ("timm:test_convnext", "random", 64),
+    ],
+)
+def test_backbones_outside_the_table(tmp_path, name, weights, width):
+    write_video(tmp_path / "videos/v.mkv", noise(0, 3))
+    found = featbank.extract(name, study=tmp_path, weights=weights, grid=2, device="cpu")
+    assert found.grid("v").shape == (3, 2, 2, width)
+    assert found["v"].std(0).min() > 0
+
+
+def test_vivit_loads_the_layout_of_its_upstream_checkpoint(tmp_path):
+    from transformers import VivitConfig, VivitForVideoClassification
+
+    upstream, x = (
+        VivitForVideoClassification(VivitConfig(num_frames=2, image_size=32)).eval(),
+        torch.randn(1, 3, 2, 32, 32),
+    )
+    upstream.save_pretrained(tmp_path)  # under the names that published files have
+    maps = load("vivit", tmp_path / "model.safetensors", frames=2, size=32)(x)
+    assert error(maps.flatten(2).mT, upstream.vivit(x.transpose(1, 2))[0][:, 1:]) < 1e-5
 
 
 @pytest.mark.parametrize("length", range(1, 9))
@@ -200,11 +248,12 @@ def test_weights_must_fit_exactly(i3d, change, message, tmp_path):
         load("i3d", tmp_path / "w.pt")
 
 
-def test_r3d_is_torchvisions(tmp_path):
-    upstream, x = perturb(r3d_18()), torch.randn(1, 3, 4, 32, 32)
+@pytest.mark.parametrize(("name", "build"), [("r3d", r3d_18), ("r2plus1d", r2plus1d_18)])
+def test_video_resnets_are_torchvisions(name, build, tmp_path):
+    upstream, x = perturb(build()), torch.randn(1, 3, 4, 32, 32)
     torch.save(upstream.state_dict(), tmp_path / "w.pth")
     upstream.fc = torch.nn.Identity()
-    assert error(load("r3d", tmp_path / "w.pth")(x).mean((2, 3, 4)), upstream(x)) < 1e-5
+    assert error(load(name, tmp_path / "w.pth")(x).mean((2, 3, 4)), upstream(x)) < 1e-5
 
 
 def test_resnet_weights_load_as_they_are_and_inflated(tmp_path):
@@ -230,7 +279,8 @@ def test_downloads_are_checked_and_failures_give_the_remedy(i3d, tmp_path, monke
 
     def download(url, sha256):
         named = replace(BACKBONES["i3d"], pretrained={"k": Pretrained(url, sha256, SYMMETRIC)})
-        return load_backbone(named, find_weights(named, None))
+        monkeypatch.setitem(BACKBONES, "i3d", named)
+        return load("i3d", None)
 
     for url, sha256 in ((path.as_uri(), "0" * 64), (path.as_uri() + "x", right)):
         with pytest.raises(FeatbankError, match=f"{re.escape(url)}.*--weights FILE"):

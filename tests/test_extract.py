@@ -12,9 +12,7 @@ import featbank
 from featbank import FeatbankError
 from featbank.backbones import BACKBONES
 from featbank.backbones.i3d.network import I3D
-from featbank.backbones.loading import load_backbone
-from featbank.backbones.weights import find_weights
-from tests.helpers import TINY, TINY_FLAGS, VIDEOS, add_trial, noise, run, write_video
+from tests.helpers import SIZES, TINY, TINY_FLAGS, VIDEOS, add_trial, load, noise, run, write_video
 
 FEATBANK = [sys.executable, "-c", "from cli.main import featbank; featbank()"]
 
@@ -27,7 +25,7 @@ def frames(tmp_path):
 
 @pytest.fixture(scope="module")
 def network():
-    return load_backbone(BACKBONES["i3d"], find_weights(BACKBONES["i3d"], "random"))
+    return load("i3d")
 
 
 def plain_maps(network, frames, length=8, stride=1):
@@ -52,7 +50,13 @@ def test_row_k_is_the_volume_that_ends_at_sample_k(tmp_path, frames, network, le
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("backbone", BACKBONES)
 def test_a_gpu_gives_the_rows_of_the_cpu(tmp_path, frames, backbone):
-    options = {"study": tmp_path, "weights": "random", "size": 56, "grid": 2, "views": 2}
+    options = {
+        "study": tmp_path,
+        "weights": "random",
+        "size": SIZES.get(backbone, 64),
+        "grid": 2,
+        "views": 2,
+    }
     cpu, gpu = (featbank.extract(backbone, name=d, device=d, **options) for d in ("cpu", "cuda"))
     assert gpu.videos["v"].precision == "float16"
     assert np.linalg.norm(gpu.grid("v", 1) - cpu.grid("v", 1)) < 1e-2 * np.linalg.norm(

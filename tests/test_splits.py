@@ -43,7 +43,7 @@ def test_holdout_none_and_defaults(large):
     (fold,) = split(large, "holdout").folds
     assert (len(fold.train), len(fold.validation), len(fold.test)) == (16, 4, 5)
     (fold,) = split(large, "none").folds
-    assert (len(fold.train), fold.test) == (25, ())
+    assert (len(fold.train), fold.test) == (25, {})
     assert split(large).name == "louo"
     (large / "trials.csv").unlink()
     assert split(large).name == "5fold"
@@ -95,19 +95,29 @@ def test_splits_from_a_file(study):
     with pytest.raises(FeatbankError, match="'C2' has no fold"):
         split(study, "mine.csv")
     edit(path, "C1,1", "C1,1\nC2,02")
-    assert [fold.test for fold in split(study, "mine.csv").folds] == [
+    assert [tuple(fold.test) for fold in split(study, "mine.csv").folds] == [
         ("A1", "B1", "C1"),
         ("A2", "B2", "C2"),
     ]
     write(path, "video,split\nA1,Train\nA2,train\nB1,val\nB2,train\nC1,test\nC2,test\n")
     (fold,) = split(study, "mine.csv").folds
-    assert (fold.validation, fold.test) == (("B1",), ("C1", "C2"))
+    assert (list(fold.validation), list(fold.test)) == (["B1"], ["C1", "C2"])
+
+
+def test_instances_are_split_across_videos(large):
+    (fold,) = split(large, "instances").folds
+    roles = [
+        {(v, s) for v in role for s in role[v]} for role in (fold.train, fold.validation, fold.test)
+    ]
+    assert list(map(len, roles)) == [48, 12, 15]
+    assert len(set.union(*roles)) == 75
+    assert fold.train.keys() & fold.test.keys()
 
 
 def test_validation_withholds_whole_subjects(large):
     for fold in split(large, "louo", validate=True).folds:
         assert len(fold.validation) == 5
-        assert not {v[0] for v in fold.validation} & {v[0] for v in fold.train + fold.test}
+        assert not {v[0] for v in fold.validation} & {v[0] for v in [*fold.train, *fold.test]}
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -116,10 +126,10 @@ def test_budgets_are_per_class_and_nested(large, seed):
     previous = set()
     for share in shares:
         fold = split(large, "louo", annot=share, seed=seed).folds[seed]
-        kept = {(video, segment) for video in fold.kept for segment in fold.kept[video]}
+        kept = {(video, segment) for video in fold.train for segment in fold.train[video]}
         assert set(Counter(segment.label for _, segment in kept).values()) == {round(20 * share)}
         assert previous < kept
-        assert not fold.kept.keys() & set(fold.test)
+        assert not fold.train.keys() & set(fold.test)
         previous = kept
 
 

@@ -44,6 +44,26 @@ def test_every_head_learns_on_held_out_subjects(banked, head):
     assert heads.load(found["run"], banked).scores["frame_pooled"] == found["frame_pooled"]
 
 
+@pytest.mark.parametrize(
+    ("head", "parameters", "steps"),
+    [
+        # 4 training videos of 3 gestures, each with 2 clips: 24 clips.
+        ("transformer", 3 * (5 * 512 * 513 + 4 * 512) + 15 * 512 * 129 + 128 + 387, 30 * 3),
+        ("lstm", 4 * 64 * (512 + 64 + 2) + 195, 30 * 3),
+        ("mha", 4 * 512 * 513 + 15 * 512 + 1539, 70 * 2),
+    ],
+)
+def test_the_papers_heads_have_their_width_and_schedule(banked, head, parameters, steps):
+    write(
+        banked / "mine.csv", "video,fold\nA1,test\nA2,test\nB1,train\nB2,train\nC1,train\nC2,train"
+    )
+    found = train(banked, head, recipe="paper", split="mine.csv", steps=None)
+    curve = found.record["folds"][0]["curve"]
+    assert (found.record["parameters"], curve[-1]["step"]) == (parameters, steps)
+    assert curve[-1]["loss"] < curve[0]["loss"]
+    assert found.summary()["lookback_s"] == 2.8
+
+
 def test_a_seed_reproduces_a_run_and_changes_only_training(banked):
     options = {"split": "3fold", "annot": 0.5}
     first, both = train(banked, **options), train(banked, seeds=2, **options)
@@ -88,8 +108,8 @@ def test_labels_outside_the_budget_are_as_good_as_absent(banked):
     budgeted = held_out(train(banked, split="mine.csv", annot=0.8))
     dataset = read_dataset(Study(banked))
     (fold,) = make_split(Study(banked), dataset, dataset.tasks[""], "mine.csv", annot=0.8).folds
-    assert sum(map(len, fold.kept.values())) == 12
-    for video, segments in fold.kept.items():
+    assert sum(map(len, fold.train.values())) == 12
+    for video, segments in fold.train.items():
         write(banked / f"labels/{video}.csv", featbank.labels.format_labels(segments))
     assert np.array_equal(held_out(train(banked, split="mine.csv")), budgeted)
 

@@ -9,33 +9,42 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from featbank.backbones import Architecture
+from featbank.backbones import find_architecture
 from featbank.backbones.base import Backbone, State
 from featbank.backbones.keras import read_keras
-from featbank.backbones.weights import Pretrained, Weights
+from featbank.backbones.weights import RANDOM, Pretrained, Weights
+from featbank.bank.spec import SetSpec
 from featbank.devices import seeded
 from featbank.errors import FeatbankError
 
-CALIBRATION_VOLUMES, CALIBRATION_SIZE = 16, 64
+CALIBRATION_VOLUMES = 16
 
 
-def load_backbone(architecture: Architecture, weights: Weights) -> Backbone:
+def load_backbone(spec: SetSpec, weights: Weights) -> Backbone:
     """In evaluation mode, on the CPU."""
+    architecture = find_architecture(spec.backbone)
     with seeded("random weights"):
-        backbone = architecture.build()
-        if weights.source is None:
-            _calibrate(backbone, frames=min(architecture.frames, 8))
+        backbone = architecture.build(spec.geometry)
+        if weights.identity == RANDOM:
+            _calibrate(backbone, min(architecture.frames, 8), max(architecture.min_size, 64))
     if weights.source is not None:
         path = weights.source.fetch() if isinstance(weights.source, Pretrained) else weights.source
-        _load(backbone, path)
+        state = tuned_part(weights, "backbone") if weights.history else backbone.adapt(_read(path))
+        _load(backbone, state, path)
     return backbone.eval()
 
 
-def _load(backbone: Backbone, path: Path) -> None:
+def tuned_part(weights: Weights, part: str) -> State:
+    """The tensors of the 'backbone' or the 'readout' in weights that we tuned."""
+    assert isinstance(weights.source, Path)
+    state, prefix = load_file(weights.source), f"{part}."
+    return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+
+
+def _load(backbone: Backbone, state: State, path: Path) -> None:
     def sized(state: State) -> dict[str, tuple[int, ...]]:
         return {k: tuple(v.shape) for k, v in state.items() if not k.endswith("batches_tracked")}
 
-    state = backbone.adapt(_read(path))
     found, wanted = sized(state), sized(backbone.state_dict())
     problems = [
         *(f"{key} is missing" for key in wanted if key not in found),
@@ -60,7 +69,7 @@ def _read(path: Path) -> State:
         if path.suffix.lower() == ".safetensors":
             return load_file(path)
         state = torch.load(path, map_location="cpu", weights_only=True)
-        state = state.get("state_dict", state)
+        state = state.get("state_dict", state.get("model_state", state))
         if all(isinstance(values, Tensor) for values in state.values()):
             return {key.removeprefix("module."): values for key, values in state.items()}
     except (
@@ -74,12 +83,12 @@ def _read(path: Path) -> State:
     )
 
 
-def _calibrate(backbone: Backbone, frames: int) -> None:
+def _calibrate(backbone: Backbone, frames: int, side: int) -> None:
     """Set BatchNorm's statistics from made-up frames, so that a signal reaches the last layer."""
     norms = [m for m in backbone.modules() if isinstance(m, nn.BatchNorm2d | nn.BatchNorm3d)]
     if not norms:
         return
-    size = (frames, CALIBRATION_SIZE, CALIBRATION_SIZE)
+    size = (frames, side, side)
     made_up = sum(
         F.interpolate(torch.randn(CALIBRATION_VOLUMES, 3, 2, n, n), size, mode="trilinear")
         for n in (1, 4, 16)

@@ -1,11 +1,11 @@
-"""R3D-18 (Tran et al., 2018), from torchvision."""
+"""R3D-18 and R(2+1)D-18 (Tran et al., 2018), from torchvision."""
 
 import copy
 import re
 
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
-from torchvision.models.video import r3d_18
+from torchvision.models.video import r2plus1d_18, r3d_18
 
 from featbank.backbones.base import Backbone, State
 
@@ -17,10 +17,10 @@ FROM_RESNET = (
 )
 
 
-class R3D(Backbone):
-    def __init__(self) -> None:
+class VideoResNet(Backbone):
+    def __init__(self, upstream: nn.Module) -> None:
         super().__init__()
-        for name, layer in r3d_18().named_children():
+        for name, layer in upstream.named_children():
             if name not in ("avgpool", "fc"):
                 self.add_module(name, layer)
 
@@ -30,12 +30,29 @@ class R3D(Backbone):
         return x
 
     def adapt(self, checkpoint: State) -> State:
-        """Takes torchvision's r3d_18, or a ResNet-18 to inflate."""
+        """Takes torchvision's checkpoint, or a ResNet-18 to inflate."""
         state = {key: values for key, values in checkpoint.items() if not key.startswith("fc.")}
         return dict(map(_inflate, state.items())) if "conv1.weight" in state else state
 
     def folded(self) -> nn.Module:
         return fuse(copy.deepcopy(self), inplace=True)
+
+
+def r3d() -> Backbone:
+    return VideoResNet(r3d_18())
+
+
+def r2plus1d() -> Backbone:
+    return VideoResNet(r2plus1d_18())
+
+
+def r3d_softplus() -> Backbone:
+    """R3D as Men et al. (2024) have it, with Softplus for every ReLU."""
+    network = r3d()
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.ReLU):
+            network.set_submodule(name, nn.Softplus())
+    return network
 
 
 def _inflate(item: tuple[str, Tensor]) -> tuple[str, Tensor]:

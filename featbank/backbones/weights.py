@@ -1,4 +1,4 @@
-"""Where weights come from: a download, a file, or a seed."""
+"""Where weights come from: a download, a file, our own tuning, or a seed."""
 
 import logging
 import os
@@ -6,27 +6,31 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
+from featbank.backbones.tuned import History, read_history
 from featbank.errors import FeatbankError
-from featbank.files import file_sha256
+from featbank.exposure import Exposure
+from featbank.files import digest, file_sha256
 
 if TYPE_CHECKING:
-    from featbank.backbones import Architecture, Normalisation
+    from featbank.backbones.architecture import Architecture, Normalisation
 
 log = logging.getLogger(__name__)
+RANDOM = "random"
 
 
 @dataclass(frozen=True)
 class Pretrained:
     url: str
-    sha256: str
+    sha256: str | None  # None where upstream publishes none
     normalisation: "Normalisation"
 
     def fetch(self) -> Path:
         """The file, downloaded into torch's cache unless it is there."""
         from torch.hub import download_url_to_file, get_dir
 
-        path = Path(get_dir(), "featbank", self.sha256[:16] + PurePosixPath(self.url).suffix)
-        if path.exists() and file_sha256(path) == self.sha256:
+        stem = (self.sha256 or digest(self.url))[:16]
+        path = Path(get_dir(), "featbank", stem + PurePosixPath(self.url).suffix)
+        if path.exists() and (self.sha256 is None or file_sha256(path) == self.sha256):
             return path
         log.info("Downloading %s", self.url)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,24 +46,45 @@ class Pretrained:
 
 @dataclass(frozen=True)
 class Weights:
-    identity: str  # the SHA-256 of the file, or 'random'
+    identity: str  # a SHA-256, or 'random'
     normalisation: "Normalisation"
-    source: Pretrained | Path | None = None  # None: random
+    source: Pretrained | Path | None = None  # None: as the network is built
+    history: History | None = None
+
+    @property
+    def exposure(self) -> Exposure:
+        return self.history.exposure if self.history else Exposure()
+
+    @property
+    def logit_gestures(self) -> tuple[str, ...]:
+        """The gestures of the linear classifier that supervised tuning leaves, if there is one."""
+        history = self.history
+        return history.gestures if history and history.objective == "supervised" else ()
+
+
+def on_hub(model: str, revision: str = "main", file: str = "model.safetensors") -> str:
+    return f"https://huggingface.co/{model}/resolve/{revision}/{file}"
 
 
 def find_weights(architecture: "Architecture", weights: str | Path | None) -> Weights:
     """Identify weights, given by name, by path or as 'random', without loading them."""
     named = architecture.pretrained
+    if weights is None and architecture.own_weights:
+        return Weights(architecture.own_weights, architecture.normalisation)
     if weights is None:
-        weights = next(iter(named), "random")
-    if weights == "random":
-        return Weights("random", architecture.normalisation)
+        weights = next(iter(named), RANDOM)
+    if weights == RANDOM:
+        return Weights(RANDOM, architecture.normalisation)
     if isinstance(weights, str) and (found := named.get(weights)):
-        return Weights(found.sha256, found.normalisation, found)
+        return Weights(found.sha256 or file_sha256(found.fetch()), found.normalisation, found)
     path = Path(weights).expanduser()
     if not path.is_file():
-        choices = ", ".join([*named, "random"])
-        raise FeatbankError(f"{weights}: no such weights file. Give a file, or one of: {choices}.")
+        choices = ", ".join([*named, RANDOM])
+        raise FeatbankError(
+            f"{weights}: no such weights file. Give a file, a tuned set, or one of: {choices}."
+        )
     sha256 = file_sha256(path)
+    if history := read_history(path):
+        return Weights(sha256, (history.spec.mean, history.spec.std), path, history)
     known = {found.sha256: found.normalisation for found in named.values()}
     return Weights(sha256, known.get(sha256, architecture.normalisation), path)

@@ -2,28 +2,31 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from featbank.bank.feature_set import FeatureSet, StoredVideo
-from featbank.bank.nodes import FORMAT_VERSION, write_record
+from featbank.bank.nodes import FORMAT_VERSION, read_record, read_set_record, write_record
 from featbank.bank.spec import SetSpec
-from featbank.errors import FeatbankError, UnknownName
-from featbank.exposure import Exposure
+from featbank.bank.tuned import MANIFEST, TunedBackbones, TunedSet
+from featbank.errors import FeatbankError, UnknownName, differences
 from featbank.files import check_name, discard, publish, staging
 from featbank.video.facts import VideoFacts
 
-__all__ = ["Bank", "FeatureSet", "SetSpec", "StoredVideo", "open_bank"]
+__all__ = ["AnySet", "Bank", "FeatureSet", "SetSpec", "StoredVideo", "TunedSet", "open_bank"]
+
+AnySet = FeatureSet | TunedSet
 
 
-class Bank(Mapping[str, FeatureSet]):
+class Bank(Mapping[str, AnySet]):
     """Maps a set's name to the set."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def __getitem__(self, name: str) -> FeatureSet:
+    def __getitem__(self, name: str) -> AnySet:
         if name not in self:
             raise UnknownName("feature set", name, self)
-        return FeatureSet(self._place(name))
+        return _open(self._place(name))
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(path.stem for path in self.path.glob("[!.]*.zarr")))
@@ -39,32 +42,52 @@ class Bank(Mapping[str, FeatureSet]):
 
     def facts(self) -> dict[str, VideoFacts]:
         """Of every video in any set."""
-        return {name: v.facts for found in self.values() for name, v in found.videos.items()}
+        firsts = (fold for found in self.values() for fold in found.folds[:1])
+        return {name: video.facts for fold in firsts for name, video in fold.videos.items()}
 
-    def matching(self, name: str, spec: SetSpec) -> FeatureSet | None:
+    def backbones(self, name: str) -> TunedBackbones:
+        """Where tuning under this name keeps its weights, whether it has any or not."""
+        return TunedBackbones(self.path / f"{name}.tuned")
+
+    def matching(
+        self, name: str, spec: SetSpec, tuning: Mapping[str, Any] | None = None
+    ) -> AnySet | None:
         """The set of this name, if there is one. Refuses one that has other settings."""
-        if not self._place(check_name("feature set", name)).exists():
+        if not (place := self._place(check_name("feature set", name))).exists():
             return None
-        found = FeatureSet(self._place(name))
-        if differences := found.spec.differences(spec):
+        record = read_set_record(place)
+        theirs = record["spec"] | record.get("tuning", {})
+        if found := differences(theirs, spec.to_json() | dict(tuning or {})):
             raise FeatbankError(
-                f"{found.path} was made with other settings: {'; '.join(differences)}. Use the "
-                f"same ones, choose another --name, or run `featbank remove {name}`."
+                f"{place} was made with other settings: {found}. Use the same ones, "
+                f"choose another --name, or run `featbank remove {name}`."
             )
-        return found
+        return _open(place)
 
-    def create(self, name: str, spec: SetSpec, exposure: Exposure) -> FeatureSet:
-        """Make an empty set, unless it is there already."""
-        record = {"format": FORMAT_VERSION, "spec": spec.to_json(), "exposure": exposure.to_json()}
-        while (found := self.matching(name, spec)) is None:
-            with staging(self.path) as staged:
-                write_record(staged, record)
-                publish(staged, self._place(name), replace=False)
-        return found
+    def create(self, name: str, spec: SetSpec, **facts: Any) -> Path:
+        """Make an empty set, unless it is there already. `facts` join its record."""
+        while self.matching(name, spec, facts.get("tuning")) is None:
+            self._publish(self._place(name), spec, facts, replace=False)
+        return self._place(name)
+
+    def create_fold(self, path: Path, spec: SetSpec, **facts: Any) -> None:
+        """Make an empty fold of a tuned set, in place of one from other weights."""
+        record = read_record(path)
+        self._publish(path, spec, facts, replace=not record or record["spec"] != spec.to_json())
 
     def delete(self, name: str) -> None:
-        """Delete a set, whether runs use it or not. `heads.remove_set` checks that first."""
-        discard(self[name].path, self.path)
+        """Delete a set and its tuned weights. `heads.remove_set` checks that no run uses it."""
+        weights = self.backbones(name).path
+        has_weights = (weights / MANIFEST).exists()
+        if name in self or not has_weights:
+            discard(self[name].path, self.path)
+        if has_weights:
+            discard(weights, self.path)
+
+    def _publish(self, path: Path, spec: SetSpec, facts: dict[str, Any], *, replace: bool) -> None:
+        with staging(self.path) as staged:
+            write_record(staged, {"format": FORMAT_VERSION, "spec": spec.to_json()} | facts)
+            publish(staged, path, replace=replace)
 
     def _place(self, name: str) -> Path:
         return self.path / f"{name}.zarr"
@@ -76,3 +99,7 @@ def open_bank(path: str | Path = ".") -> Bank:
     if not path.is_dir():
         raise FeatbankError(f"{path}: no such folder. Run `featbank extract` to make a bank.")
     return Bank(path / "bank" if (path / "bank").is_dir() else path)
+
+
+def _open(path: Path) -> AnySet:
+    return TunedSet(path) if "tuning" in read_set_record(path) else FeatureSet(path, path.stem)

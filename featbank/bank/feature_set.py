@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featbank.bank.nodes import FORMAT_VERSION, array_name, read_record
+from featbank.bank.nodes import array_name, read_record, read_set_record
 from featbank.bank.spec import SetSpec
 from featbank.errors import FeatbankError, UnknownName
 from featbank.exposure import Exposure
@@ -52,18 +53,20 @@ class StoredVideo:
 class FeatureSet(Mapping[str, Floats]):
     """Maps a video's name to its rows, of shape (rows, width)."""
 
-    def __init__(self, path: Path) -> None:
-        record = read_record(path)
-        if record is None:
-            raise FeatbankError(f"{path}: not a feature set of ours, or damaged. Move it away.")
-        if record["format"] > FORMAT_VERSION:
-            raise FeatbankError(
-                f"{path}: bank format {record['format']} is newer than this featbank reads "
-                f"({FORMAT_VERSION}). Upgrade featbank."
-            )
-        self.path, self.name = path, path.stem
+    def __init__(self, path: Path, name: str) -> None:
+        record = read_set_record(path)
+        self.path, self.name = path, name
         self.spec = SetSpec.from_json(record["spec"])
         self.exposure = Exposure.from_json(record["exposure"])
+        self.gestures: tuple[str, ...] = tuple(record.get("gestures", ()))  # of the logits, if any
+
+    @property
+    def folds(self) -> list["FeatureSet"]:
+        """As in a tuned set: one backbone serves every fold."""
+        return [self]
+
+    def fold(self, number: int) -> "FeatureSet":
+        return self
 
     @cached_property
     def videos(self) -> dict[str, StoredVideo]:
@@ -97,6 +100,14 @@ class FeatureSet(Mapping[str, Floats]):
             raise FeatbankError(f"The set '{self.name}' has no grid. Extract one with --grid.")
         return self._read(video, "grid", view)
 
+    def logits(self, video: str, view: int = 0) -> Floats:
+        """What a supervised backbone's own classifier says: (rows, gestures)."""
+        if not self.gestures:
+            raise FeatbankError(
+                f"The set '{self.name}' was not tuned with labels: it has no logits."
+            )
+        return self._read(video, "logits", view)
+
     def summary(self) -> dict[str, Any]:
         rows = sum(video.timeline.count for video in self.videos.values())
         return {"set": self.name, **self.spec.to_json(), "videos": len(self), "rows": rows}
@@ -107,7 +118,7 @@ class FeatureSet(Mapping[str, Floats]):
             return None
         return (
             f"'{video}' is {'stale in' if video in self else 'missing from'} the set "
-            f"'{self.name}'. Run the same `featbank extract` again, or exclude the video by name."
+            f"'{self.name}'. Run the command that made it again, or exclude the video by name."
         )
 
     def verify(self) -> list[str]:
@@ -115,12 +126,11 @@ class FeatureSet(Mapping[str, Floats]):
         groups = [group for group in self.path.iterdir() if group.is_dir()]
         whole = {safe_key(video) for video in self}
         problems = [self._damage(g, "found earlier") for g in groups if g.name not in whole]
+        kinds = ["rows", *["grid"] * bool(self.spec.grid), *["logits"] * bool(self.gestures)]
         for video in self:
             try:
-                for view in range(self.spec.views):
-                    self.rows(video, view)
-                    if self.spec.grid:
-                        self.grid(video, view)
+                for kind, view in product(kinds, range(self.spec.views)):
+                    self._read(video, kind, view)
             except FeatbankError as error:
                 problems.append(str(error))
         return problems
@@ -146,4 +156,4 @@ class FeatureSet(Mapping[str, Floats]):
 
     @staticmethod
     def _damage(group: Path, cause: str) -> str:
-        return f"{group}: damaged ({cause}). Run the same `featbank extract` again to repair it."
+        return f"{group}: damaged ({cause}). Run the command that made it again to repair it."

@@ -7,6 +7,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from featbank.errors import FeatbankError
+
 FORMAT_VERSION = 1
 METADATA = "zarr.json"
 
@@ -19,6 +21,18 @@ def read_record(group: Path) -> dict[str, Any] | None:
         ]
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError):
         return None
+    return record
+
+
+def read_set_record(group: Path) -> dict[str, Any]:
+    record = read_record(group)
+    if record is None:
+        raise FeatbankError(f"{group}: not a feature set of ours, or damaged. Move it away.")
+    if record["format"] > FORMAT_VERSION:
+        raise FeatbankError(
+            f"{group}: bank format {record['format']} is newer than this featbank reads "
+            f"({FORMAT_VERSION}). Upgrade featbank."
+        )
     return record
 
 

@@ -49,7 +49,3 @@ class SetSpec:
             grid=record["grid"],
             views=record["views"],
         )
-
-    def differences(self, wanted: "SetSpec") -> list[str]:
-        ours, theirs = self.to_json(), wanted.to_json()
-        return [f"{k} is {ours[k]}, not {theirs[k]}" for k in ours if ours[k] != theirs[k]]

@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from featbank.augmentation import augment, draw_change
-from featbank.backbones.base import Backbone, Mapper
+from featbank.augmentation import augment
+from featbank.backbones.base import Mapper
+from featbank.backbones.loading import load_backbone
+from featbank.backbones.weights import Weights
 from featbank.bank.feature_set import Floats
 from featbank.bank.nodes import array_name
 from featbank.bank.spec import SetSpec
-from featbank.devices import full_precision, is_out_of_memory
+from featbank.devices import find_device, full_precision, is_out_of_memory
 from featbank.errors import FeatbankError
 from featbank.files import seed_of
+from featbank.tuning.objectives.supervised import Supervised
+from featbank.tuning.readouts import Readout, load_readout
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +34,21 @@ TOLERANCE = 1e-2  # float16 stays under half of this; a wrong kernel is far abov
 class Embedder:
     """Not safe to call from two threads at once."""
 
-    def __init__(self, backbone: Backbone, spec: SetSpec, device: torch.device) -> None:
-        self.spec, self.device = spec, device
-        self._backbone = backbone.to(device)
-        self._plain = backbone.plain(spec.geometry)
+    def __init__(
+        self,
+        spec: SetSpec,
+        weights: Weights,
+        device_name: str | None,
+        readout: Readout | None = None,
+    ) -> None:
+        """With a `readout`, or weights that were tuned with labels, logits join the rows."""
+        self.spec, self.device = spec, find_device(device_name)
+        device = self.device
+        self._backbone = load_backbone(spec, weights).to(device)
+        self._plain = self._backbone.plain(spec.geometry)
+        if weights.logit_gestures:
+            readout = load_readout(weights, Supervised(by_clips=False))
+        self._readout = readout and readout.to(device)
         self._fast: Mapper | None = None
         self._dtype = torch.float16 if device.type == "cuda" else torch.float32
         self._tried = False
@@ -47,6 +62,11 @@ class Embedder:
     def precision(self) -> str:
         return "float16" if self._fast and self._dtype == torch.float16 else "float32"
 
+    @property
+    def parameters(self) -> int:
+        parts = [self._backbone, *filter(None, [self._readout])]
+        return sum(weight.numel() for part in parts for weight in part.parameters())
+
     @torch.inference_mode()
     def __call__(self, samples: NDArray[np.uint8], fingerprint: str) -> dict[str, Floats]:
         """Every array of the set, for the rows that end in samples (history + B, H, W, 3).
@@ -59,7 +79,7 @@ class Embedder:
             for view in range(self.spec.views):
                 seen = frames
                 if view:
-                    seen = augment(frames, draw_change(seed_of(fingerprint, view)))
+                    seen = augment(frames[None], seed_of(fingerprint, view))[0]
                 pooled = self._embed(torch.addcmul(self._shift, seen, self._scale))
                 arrays |= {array_name(kind, view): values for kind, values in pooled.items()}
             return arrays
@@ -81,11 +101,11 @@ class Embedder:
         return {kind: torch.cat([part[kind] for part in parts]).cpu().numpy() for kind in parts[0]}
 
     def _maps(self, samples: Tensor) -> Tensor:
-        """Feature maps averaged over time: (B, C, H, W)."""
+        """Feature maps (B, C, T, H, W), in float32."""
         count = len(samples) - self.spec.geometry.history
         if self.device.type == "cuda" and count < self.batch:  # each new shape costs a search
             samples = F.pad(samples, (0, 0) * 3 + (0, self.batch - count))
-        maps = (self._fast or self._plain)(samples)[:count].mean(2, dtype=torch.float32)
+        maps = (self._fast or self._plain)(samples)[:count].float()
         if not maps.isfinite().all():
             if self._fast:
                 raise RuntimeError("its values overflowed")
@@ -93,10 +113,12 @@ class Embedder:
         return maps
 
     def _pool(self, maps: Tensor) -> dict[str, Tensor]:
-        pooled = {"rows": maps.mean((2, 3))}
+        pooled = {"rows": maps.mean((2, 3, 4))}
         if self.spec.grid:
-            down, across = (_cells(self.spec.grid, n).to(self.device) for n in maps.shape[2:])
-            pooled["grid"] = torch.einsum("bchw,ih,jw->bijc", maps, down, across)
+            down, across = (_cells(self.spec.grid, n).to(self.device) for n in maps.shape[3:])
+            pooled["grid"] = torch.einsum("bchw,ih,jw->bijc", maps.mean(2), down, across)
+        if self._readout:
+            pooled["logits"] = self._readout(maps)
         return pooled
 
     def _recover(self, error: RuntimeError) -> None:

@@ -8,15 +8,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import closing
-from dataclasses import dataclass
-from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from featbank.bank import StoredVideo
 from featbank.bank.feature_set import Floats
@@ -26,56 +23,48 @@ from featbank.errors import VideoError
 from featbank.extraction.embedder import Embedder
 from featbank.files import staging
 from featbank.progress import progress
+from featbank.study.folder import Study
 from featbank.timeline import Timeline
-from featbank.video.facts import VideoFacts
-from featbank.video.sampling import sample_frames
+from featbank.video.cache import Frames
+from featbank.video.footage import Footage
 
-Frames = NDArray[np.uint8]
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Job:
-    name: str
-    path: Path
-    facts: VideoFacts
-    fps: Fraction
-
-
-def embed_videos(jobs: list[Job], embedder: Embedder, target: Path, bank: Path) -> dict[str, str]:
+def embed_videos(
+    jobs: list[Footage], embedder: Embedder, target: Path, study: Study
+) -> dict[str, str]:
     """Add the videos to the group `target`. Returns the problem of each that failed."""
     # On a CPU the backbone wants every core; beside a GPU the decoders can have them.
     cores = 2 if embedder.device.type == "cpu" else usable_cores()
     readers = min(len(jobs), cores)
     threads = 1 if embedder.device.type == "cpu" else cores // readers
-    geometry = embedder.spec.geometry
+    geometry, cache = embedder.spec.geometry, study.frame_cache()
     stop = Event()
     problems: dict[str, str] = {}
 
-    def embed(samples: Frames, job: Job) -> tuple[dict[str, Floats], str]:
+    def embed(samples: Frames, job: Footage) -> tuple[dict[str, Floats], str]:
         if stop.is_set():
             raise CancelledError
         arrays = embedder(samples, job.facts.fingerprint)
         advance(len(arrays["rows"]))
         return arrays, embedder.precision
 
-    def add(job: Job) -> None:
-        frames = sample_frames(
-            job.path, job.fps, (geometry.height, geometry.width), threads=threads
-        )
+    def add(job: Footage) -> None:
+        frames = cache.stream(job, threads)
         started = (
             model.submit(embed, samples, job)
             for samples in batches(frames, embedder.batch, geometry.history)
         )
         try:
-            with closing(frames), staging(bank) as staged:
+            with closing(frames), staging(study.bank_path) as staged:
                 writer, count, precisions = VideoWriter(staged), 0, set()
                 for future in _one_ahead(started):
                     arrays, precision = future.result()
                     writer.append(arrays)
                     count += len(arrays["rows"])
                     precisions.add(precision)
-                timeline, least = Timeline(job.fps, count), min(precisions)
+                timeline, least = Timeline(job.timeline.fps, count), min(precisions)
                 stored = StoredVideo(
                     name=job.name, facts=job.facts, timeline=timeline, precision=least
                 )
@@ -83,7 +72,7 @@ def embed_videos(jobs: list[Job], embedder: Embedder, target: Path, bank: Path) 
         except VideoError as error:
             problems[job.name] = str(error)
 
-    total = sum(Timeline.covering(job.facts.duration_s, job.fps).count for job in jobs)
+    total = sum(job.timeline.count for job in jobs)
     with (
         progress("Extracting", total, "rows") as advance,
         ThreadPoolExecutor(1) as model,

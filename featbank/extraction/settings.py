@@ -1,55 +1,86 @@
-"""From a user's options to what decides a set's numbers."""
+"""From a user's options to a set's spec and weights."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from featbank.backbones import find_architecture
+from featbank.backbones.tuned import read_history
 from featbank.backbones.weights import Weights, find_weights
-from featbank.bank import SetSpec
+from featbank.bank import Bank, SetSpec
+from featbank.bank.tuned import TunedBackbones
 from featbank.errors import FeatbankError
 from featbank.geometry import Geometry, Size, parse_size
+from featbank.study.folder import Study
 from featbank.timeline import Number, parse_fps
 
-MIN_SIDE = 16
 LIMITS = {"frames": (1, 256), "stride": (1, 256), "grid": (0, 16), "views": (1, 64)}
 
 
+@dataclass(frozen=True)
+class Source:
+    """What makes a set: one set of weights, or a tuned one for each fold."""
+
+    spec: SetSpec
+    weights: tuple[Weights, ...]
+    tuned: TunedBackbones | None = None
+
+
 def resolve(
-    backbone: str,
+    study: Study,
+    backbone: str | None = None,
     *,
     weights: str | Path | None = None,
-    fps: Number = 5,
+    fps: Number | None = None,
     frames: int | None = None,
-    stride: int = 1,
+    stride: int | None = None,
     size: Size | None = None,
     grid: int = 0,
     views: int = 1,
-) -> tuple[SetSpec, Weights]:
+) -> Source:
+    """Options that are left out follow tuned weights, or else the backbone and the study."""
+    tuned = Bank(study.bank_path).backbones(str(weights))
+    is_tuned = isinstance(weights, str) and tuned.path.exists() and not Path(weights).is_file()
+    paths = _tuned_paths(tuned) if is_tuned else [weights]
+    history = read_history(Path(paths[0]).expanduser()) if paths[0] else None
+    backbone = backbone or (history.spec.backbone if history else "i3d")
+    if history and history.spec.backbone != backbone:
+        raise FeatbankError(f"{weights} holds weights for {history.spec.backbone}, not {backbone}.")
     architecture = find_architecture(backbone)
-    frames = architecture.frames if frames is None else frames
-    height, width = parse_size(architecture.size if size is None else size)
-    for (option, (low, high)), value in zip(
-        LIMITS.items(), (frames, stride, grid, views), strict=True
-    ):
-        if not low <= value <= high:
-            raise FeatbankError(f"--{option} must be from {low} to {high}, not {value}.")
-    if architecture.frames == 1 and (frames, stride) != (1, 1):
-        raise FeatbankError(f"{backbone} sees one frame at a time. Drop --frames and --stride.")
-    if min(height, width) < MIN_SIDE:
-        raise FeatbankError(f"--size must be at least {MIN_SIDE} on each side.")
-    if height % (step := architecture.size_step) or width % step:
-        raise FeatbankError(
-            f"{backbone} needs a --size that is a multiple of {step}, "
-            f"such as {round(height / step) * step}."
-        )
-    found = find_weights(architecture, weights)
-    rate = None if fps == "native" else parse_fps(fps)
+    usual = history.spec.geometry if history else architecture.geometry(study.config.fps)
+    height, width = (usual.height, usual.width) if size is None else parse_size(size)
+    geometry = Geometry(
+        fps=usual.fps if fps is None else None if fps == "native" else parse_fps(fps),
+        frames=usual.frames if frames is None else frames,
+        stride=usual.stride if stride is None else stride,
+        height=height,
+        width=width,
+    )
+    counts = {"frames": geometry.frames, "stride": geometry.stride, "grid": grid, "views": views}
+    for option, (low, high) in LIMITS.items():
+        if not low <= counts[option] <= high:
+            raise FeatbankError(f"--{option} must be from {low} to {high}, not {counts[option]}.")
+    architecture.check(backbone, geometry)
+    found = tuple(find_weights(architecture, path) for path in paths)
     spec = SetSpec(
         backbone=backbone,
-        weights=found.identity,
-        geometry=Geometry(fps=rate, frames=frames, stride=stride, height=height, width=width),
-        mean=found.normalisation[0],
-        std=found.normalisation[1],
+        weights=f"tuned:{tuned.name}" if is_tuned else found[0].identity,
+        geometry=geometry,
+        mean=found[0].normalisation[0],
+        std=found[0].normalisation[1],
         grid=grid,
         views=views,
     )
-    return spec, found
+    return Source(spec, found, tuned if is_tuned else None)
+
+
+def _tuned_paths(tuned: TunedBackbones) -> list[str | Path | None]:
+    paths: list[str | Path | None] = []
+    for number, fold in enumerate(tuned.manifest["folds"]):
+        history = read_history(path := tuned.weights_path(number))
+        if history is None or history.inputs != fold["inputs"]:
+            raise FeatbankError(
+                f"{tuned.path}: the fold '{fold['name']}' is not tuned yet. "
+                "Run the command that began it again."
+            )
+        paths.append(path)
+    return paths

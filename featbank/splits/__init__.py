@@ -1,13 +1,19 @@
 """Folds and label budgets."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from featbank.errors import FeatbankError, refuse
 from featbank.files import digest
-from featbank.splits.assignment import ROLES, by_column, from_file, saved_assignment
+from featbank.splits.assignment import (
+    ROLES,
+    by_column,
+    from_file,
+    saved_assignment,
+    saved_instances,
+)
 from featbank.splits.budgets import keep_instances
 from featbank.splits.groups import group_videos
 from featbank.study.dataset import Dataset, Task
@@ -22,13 +28,17 @@ VALIDATION_SHARE = 0.15
 MAX_DEFAULT_FOLDS = 10
 
 
+Labels = Mapping[str, tuple[Segment, ...]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fold:
+    """Each role's videos with their gesture instances: for test all, else those in the budget."""
+
     name: str
-    train: tuple[str, ...]
-    validation: tuple[str, ...]
-    test: tuple[str, ...]
-    kept: Mapping[str, tuple[Segment, ...]]  # the labels in the budget, by video; none for test
+    train: Labels
+    validation: Labels
+    test: Labels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +46,21 @@ class Split:
     name: str
     folds: tuple[Fold, ...]
     by_subject: bool  # subjects are known, and none is in a fold's training and test videos
+    flags: str  # the options that make it
+
+    @property
+    def shares_videos(self) -> bool:
+        """Whether one video feeds both training and test."""
+        return self.name == "instances"
 
     @property
     def identity(self) -> str:
-        """Equal for splits that divide the videos alike, whatever their budgets."""
-        return digest([(fold.train, fold.validation, fold.test) for fold in self.folds])
+        """Equal for splits that test alike, whatever they train on."""
+        tests = [
+            {v: [s.start_s for s in found] * self.shares_videos for v, found in f.test.items()}
+            for f in self.folds
+        ]
+        return digest(tests)
 
 
 def make_split(
@@ -58,34 +78,32 @@ def make_split(
         raise FeatbankError(f"--annot is a share above 0 and up to 1, such as 0.6; not {annot:g}.")
     refuse(dataset.missing_subjects(study.trials_path))
     name = split or default_split(task)
-    subjects = {video: recording.trial.subject for video, recording in task.recordings.items()}
     folds = []
-    for fold_name, roles in _roles(_assign(study, task, name, seed)).items():
-        train, validation, test = ([v for v in roles if roles[v] == role] for role in ROLES)
-        if not train or not (test or name == "none"):
+    for fold in _whole_folds(study, task, name, seed):
+        if not fold.train or not (fold.test or name == "none"):
             raise FeatbankError(
                 f"The split '{name}' needs videos for training and others for testing, and the "
-                f"{len(roles)} labelled here do not give both. Add some, or choose another --split."
+                f"{len(task.recordings)} labelled here do not give both. Add some, or choose "
+                "another --split."
             )
-        if validate and not validation:
-            validation = _withhold(task, train, seed, fold_name)
-            train = [video for video in train if video not in validation]
-        kept: dict[str, tuple[Segment, ...]] = {}
-        for videos in (train, validation):
-            kept |= keep_instances({v: task.recordings[v].segments for v in videos}, annot, seed)
-        folds.append(
-            Fold(
-                name=fold_name,
-                train=tuple(train),
-                validation=tuple(validation),
-                test=tuple(test),
-                kept=kept,
-            )
-        )
-    by_subject = all(subjects.values()) and not any(
-        {subjects[v] for v in fold.test} & {subjects[v] for v in fold.kept} for fold in folds
+        if validate and not fold.validation:
+            fold = _withhold(task, fold, seed)
+        train, validation = (keep_instances(v, annot, seed) for v in (fold.train, fold.validation))
+        folds.append(replace(fold, train=train, validation=validation))
+
+    def subjects(*videos: str) -> set[str]:
+        return {task.recordings[video].trial.subject for video in videos}
+
+    by_subject = "" not in subjects(*task.recordings) and not any(
+        subjects(*fold.test) & subjects(*fold.train, *fold.validation) for fold in folds
     )
-    return Split(name=name, folds=tuple(folds), by_subject=by_subject)
+    options = {
+        f"--split-seed {seed}": seed,
+        f"--annot {annot:g}": annot < 1,
+        "--validate": validate,
+    }
+    flags = " ".join([f"--split {name}", *(option for option, given in options.items() if given)])
+    return Split(name=name, folds=tuple(folds), by_subject=by_subject, flags=flags)
 
 
 def default_split(task: Task) -> str:
@@ -112,24 +130,41 @@ def _assign(study: Study, task: Task, split: str, seed: int) -> dict[str, str]:
             return from_file(path, task)
     raise FeatbankError(
         f"There is no split '{split}'. Choose louo, loso, 5fold (or another number), "
-        "5fold-subject, holdout, none, or a CSV file with the columns video and fold."
+        "5fold-subject, holdout, instances, none, or a CSV file with the columns video and fold."
     )
 
 
-def _roles(assignment: dict[str, str]) -> dict[str, dict[str, str]]:
-    """For each fold, each video's role."""
-    assignment = dict(sorted(assignment.items()))
-    if set(assignment.values()) <= set(ROLES):
-        return {"all": assignment}
-    return {
-        name: {video: "test" if fold == name else "train" for video, fold in assignment.items()}
-        for name in sorted(set(assignment.values()), key=natural_order)
-    }
+def _whole_folds(study: Study, task: Task, split: str, seed: int) -> list[Fold]:
+    labels = {video: recording.segments for video, recording in sorted(task.recordings.items())}
+    if split == "instances":
+        roles = saved_instances(study, task, seed, HOLDOUT_SHARES)
+        return [_fold("instances", labels, lambda video, segment: roles[video, segment])]
+    places = _assign(study, task, split, seed)
+    if set(places.values()) <= set(ROLES):
+        return [_fold("all", labels, lambda video, _: places[video])]
+
+    def testing(name: str) -> Fold:
+        return _fold(name, labels, lambda video, _: "test" if places[video] == name else "train")
+
+    return list(map(testing, sorted(set(places.values()), key=natural_order)))
 
 
-def _withhold(task: Task, train: list[str], seed: int, fold: str) -> list[str]:
-    """Whole subjects where they are known; nothing if only one could be withheld."""
-    recordings = [task.recordings[video] for video in train]
-    groups = sorted(group_videos(recordings, "subject"), key=lambda g: digest(seed, fold, g[0]))
+def _fold(name: str, labels: Labels, role_of: Callable[[str, Segment], str]) -> Fold:
+    def having(role: str) -> Labels:
+        found = {v: tuple(s for s in labels[v] if role_of(v, s) == role) for v in labels}
+        return {video: segments for video, segments in found.items() if segments}
+
+    return Fold(name=name, **{role: having(role) for role in ROLES})
+
+
+def _withhold(task: Task, fold: Fold, seed: int) -> Fold:
+    """Whole subjects where they are known; nothing if that would leave none to train on."""
+    groups = group_videos((task.recordings[video] for video in fold.train), "subject")
+    groups.sort(key=lambda group: digest(seed, fold.name, group[0]))
     count = max(round(VALIDATION_SHARE * len(groups)), 1) if len(groups) > 1 else 0
-    return sorted(video for group in groups[:count] for video in group)
+    withheld = {video for group in groups[:count] for video in group}
+    return replace(
+        fold,
+        train={video: found for video, found in fold.train.items() if video not in withheld},
+        validation={video: found for video, found in fold.train.items() if video in withheld},
+    )

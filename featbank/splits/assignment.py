@@ -12,6 +12,7 @@ from featbank.study.folder import Study
 from featbank.study.names import Names, natural_order
 from featbank.study.trials import VIDEO, canonical
 from featbank.text import read_table, read_text
+from featbank.timeline import Segment
 
 ROLES = ("train", "validation", "test")
 ROLE_SPELLINGS = {
@@ -44,15 +45,21 @@ def saved_assignment(
             f"The split '{split}' needs {len(shares)} different labelled {column or 'video'}s, but "
             f"there are {len(groups)}. Use fewer folds, as in --split 2fold, or --split none."
         )
-    folder = study.root / "splits"
-    path = folder / (safe_key(task.name) if task.name else "") / f"{split}-seed{seed}.json"
-    if not task.recordings.keys() <= _read_saved(path).keys():
-        with folder_lock(folder):
-            grown = _place(groups, _read_saved(path), shares, seed)
-            write_whole(path, json.dumps({"folds": grown}, indent=1, ensure_ascii=False))
-    saved = _read_saved(path)
-    _check_together(groups, saved, path, "Delete the file to draw new folds; old runs go stale.")
-    return {video: saved[video] for video in task.recordings}
+    return _saved(study, task, f"{split}-seed{seed}", groups, shares, seed)
+
+
+def saved_instances(
+    study: Study, task: Task, seed: int, shares: dict[str, float]
+) -> dict[tuple[str, Segment], str]:
+    """The role of each gesture instance, whatever its video."""
+    keys = {
+        (video, segment): f"{recording.facts.fingerprint[:16]} at {segment.start_s}"
+        for video, recording in task.recordings.items()
+        for segment in recording.segments
+    }
+    groups = [[key] for key in sorted(set(keys.values()))]
+    roles = _saved(study, task, f"instances-seed{seed}", groups, shares, seed)
+    return {instance: roles[key] for instance, key in keys.items()}
 
 
 def from_file(path: Path, task: Task) -> dict[str, str]:
@@ -88,6 +95,25 @@ def _values(study: Study, task: Task, column: str) -> dict[str, str]:
             "none. Fill in the file (`featbank init` starts one), or choose another --split."
         )
     return values
+
+
+def _saved(
+    study: Study,
+    task: Task,
+    stem: str,
+    groups: list[list[str]],
+    shares: dict[str, float],
+    seed: int,
+) -> dict[str, str]:
+    folder, members = study.root / "splits", {member for group in groups for member in group}
+    path = folder / (safe_key(task.name) if task.name else "") / f"{stem}.json"
+    if not members <= _read_saved(path).keys():
+        with folder_lock(folder):
+            grown = _place(groups, _read_saved(path), shares, seed)
+            write_whole(path, json.dumps({"folds": grown}, indent=1, ensure_ascii=False))
+    saved = _read_saved(path)
+    _check_together(groups, saved, path, "Delete the file to draw new folds; old runs go stale.")
+    return {member: saved[member] for member in members}
 
 
 def _read_saved(path: Path) -> dict[str, str]:

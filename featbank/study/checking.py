@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from featbank.bank import Bank
+from featbank.bank import Bank, TunedSet
 from featbank.errors import FeatbankError
 from featbank.study.dataset import Dataset, Task, read_dataset
 from featbank.study.folder import Study
@@ -65,8 +65,11 @@ def verify(study: str | Path = ".", sets: Iterable[str] = ()) -> dict[str, list[
         raise FeatbankError(f"{bank.path} holds no features. Run `featbank extract`.")
     problems = {}
     for found in (bank[name] for name in list(sets) or bank):
-        gaps = (found.gap(video, facts) for video, facts in folder.wanted.items())
-        problems[found.name] = [*filter(None, gaps), *found.verify()]
+        videos = folder.videos_of(found.tuning["task"] if isinstance(found, TunedSet) else "")
+        wanted = {video: facts for video, facts in folder.facts.items() if video in videos}
+        gaps = (fold.gap(video, facts) for fold in found.folds for video, facts in wanted.items())
+        damage = (problem for fold in found.folds for problem in fold.verify())
+        problems[found.name] = list(dict.fromkeys([*filter(None, gaps), *damage]))
     return problems
 
 

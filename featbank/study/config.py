@@ -21,6 +21,7 @@ class Config:
     label_fps: Fraction | None = None  # for labels that count frames; else the video's rate
     background: str | None = None  # the gesture that fills unlabelled time
     exclude: tuple[str, ...] = ()
+    cache_gb: float = 20  # the most that decoded frames may take under cache/
     gestures: Mapping[str, str] = field(default_factory=dict)  # descriptions, in table order
     label_map: Mapping[str, str] = field(default_factory=dict)  # to '' for unlabelled
 
@@ -55,6 +56,12 @@ def _texts(value: object) -> tuple[str, ...]:
     return tuple(map(_text, value if isinstance(value, list) else [value]))
 
 
+def _amount(value: object) -> float:
+    if not isinstance(value, int | float) or not value >= 0:
+        raise FeatbankError(f"expected a number from 0 up, but found {value!r}.")
+    return value
+
+
 def _table(value: object) -> dict[str, str]:
     if not isinstance(value, dict):
         raise FeatbankError('expected a [table] of lines such as G1 = "Reach".')
@@ -71,6 +78,7 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "label_fps": parse_fps,
     "background": lambda value: tidy(_text(value)) or None,
     "exclude": _texts,
+    "cache_gb": _amount,
     "gestures": _table,
     "label_map": _table,
 }

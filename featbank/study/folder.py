@@ -1,13 +1,22 @@
 """The study folder: where things are."""
 
+from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from featbank.errors import FeatbankError
-from featbank.study.config import read_config
+from featbank.files import safe_key
+from featbank.geometry import Geometry
+from featbank.study.config import Config, read_config
 from featbank.study.names import Names, find_labels, find_videos
+from featbank.study.trials import read_trials
 from featbank.video.facts import VideoFacts
+from featbank.video.footage import Footage
 from featbank.video.index import index_videos
+
+if TYPE_CHECKING:
+    from featbank.video.cache import FrameCache
 
 
 class Study:
@@ -22,6 +31,15 @@ class Study:
         self.label_folders = [self.root / Path(f).expanduser() for f in self.config.labels]
         self.trials_path = self.root / "trials.csv"
         self.bank_path = self.root / "bank"
+        self._index_path = self.root / "cache" / "videos.json"
+
+    @classmethod
+    def of_archive(cls, folder: str | Path, study: "Study") -> "Study":
+        """A folder of videos outside `study`, indexed in its cache."""
+        archive = cls(study.root)
+        archive.config, archive.video_folders = Config(), [Path(folder).expanduser()]
+        archive._index_path = study.root / "cache" / f"archive-{safe_key(str(folder))}.json"
+        return archive
 
     @cached_property
     def videos(self) -> dict[str, Path]:
@@ -42,14 +60,34 @@ class Study:
         return self._index[1]
 
     @cached_property
-    def excluded(self) -> set[str]:
-        """The videos in the folder that study.toml leaves out."""
-        return set(filter(None, map(Names(self.videos).find_written, self.config.exclude)))
+    def tasks(self) -> dict[str, list[str]]:
+        """The videos in the folder that trials.csv gives a task, by task."""
+        tasks = defaultdict(list)
+        for video, trial in read_trials(self.trials_path, Names(self.videos)).items():
+            if trial.task:
+                tasks[trial.task].append(video)
+        return dict(tasks)
 
-    @property
-    def wanted(self) -> dict[str, VideoFacts]:
-        """The videos that belong in a feature set."""
-        return {video: facts for video, facts in self.facts.items() if video not in self.excluded}
+    def videos_of(self, task: str = "") -> set[str]:
+        """The videos in the folder that are neither excluded nor of another task."""
+        excluded = map(Names(self.videos).find_written, self.config.exclude)
+        others = (
+            [v for name, found in self.tasks.items() if name != task for v in found] if task else []
+        )
+        return self.videos.keys() - {*excluded, *others}
+
+    def footage(self, video: str, geometry: Geometry) -> Footage:
+        if video not in self.facts:
+            raise FeatbankError(
+                f"Training a backbone needs the video '{video}', which is only in the bank. "
+                "Put it back, or exclude it in study.toml."
+            )
+        return Footage(video, self.videos[video], self.facts[video], geometry)
+
+    def frame_cache(self) -> "FrameCache":
+        from featbank.video.cache import FrameCache  # imports PyAV
+
+        return FrameCache(self.root / "cache" / "frames", self.config.cache_gb * 1e9)
 
     def require_videos(self) -> None:
         if not self.videos:
@@ -60,4 +98,4 @@ class Study:
 
     @cached_property
     def _index(self) -> tuple[dict[str, VideoFacts], dict[str, str]]:
-        return index_videos(self.videos, self.root / "cache" / "videos.json")
+        return index_videos(self.videos, self._index_path)

@@ -1,6 +1,7 @@
 """The main job on a synthetic study, with nothing to download."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tomli_w
@@ -10,9 +11,9 @@ from featbank.extraction import extract
 from featbank.labels import format_labels
 from featbank.progress import progress
 from featbank.text import format_table
+from featbank.tuning.command import tune
 from heads.demonstration.drawing import Camera, write_video
 from heads.demonstration.motion import GESTURES, Performance
-from heads.models import HEADS
 from heads.reporting import Report, report
 from heads.training import train
 
@@ -21,7 +22,7 @@ MARK = "# A synthetic study, drawn by `heads demo`.\n"
 
 
 def demo(folder: str | Path = "demo", *, device: str | None = None) -> Report:
-    """Draw the study, embed it with a random I3D, train every head, and compare them."""
+    """Draw the study, and compare heads on a random I3D and on a self-supervised one."""
     root = Path(folder).expanduser()
     config = root / "study.toml"
     if not (config.is_file() and config.read_bytes().startswith(MARK.strip().encode())):
@@ -32,8 +33,11 @@ def demo(folder: str | Path = "demo", *, device: str | None = None) -> Report:
     if not (root / "trials.csv").exists():  # written last, so an interrupted drawing starts again
         draw_study(root)
     extract("i3d", study=root, weights="random", size=64, grid=2, views=3, device=device)
-    for head in HEADS:
+    for head in ("transformer", "mha", "lstm", "argmax"):
         train(head, study=root, features="i3d", device=device)
+    small: dict[str, Any] = {"weights": "random", "size": 32, "steps": 60, "batch": 16, "views": 2}
+    tune("i3d", "next-frame", study=root, name="i3d-next-frame", device=device, **small)
+    train("transformer", study=root, features="i3d-next-frame", device=device)
     return report(root)
 
 

@@ -12,6 +12,7 @@ HEADS = {
     "mha": "heads.models.mha:AttentionHead",
     "lstm": "heads.models.lstm:LSTMHead",
     "argmax": "heads.models.argmax:ArgmaxHead",
+    "linear": "heads.models.linear:LinearHead",
 }
 
 

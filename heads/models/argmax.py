@@ -1,5 +1,7 @@
 """C3Dargmx of Gazis et al. (2022): classify each row alone, and sum a clip's probabilities."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
 from heads.models.base import Head
@@ -7,11 +9,11 @@ from heads.models.layers import Apply
 
 
 class ArgmaxHead(Head):
-    def __init__(self, **shape: int) -> None:
+    def __init__(self, *, probe: bool = True, **shape: Any) -> None:
+        """Without a linear `probe`, the rows are logits already."""
         super().__init__(**shape)
-        self.embed = nn.Sequential(
-            nn.Linear(self.feature_dim, self.num_gestures), nn.LogSoftmax(-1)
-        )
+        logits = nn.Linear(self.feature_dim, self.num_gestures) if probe else nn.Identity()
+        self.embed = nn.Sequential(logits, nn.LogSoftmax(-1))
         self.classify = Apply(lambda windows: windows.logsumexp(1))
 
     def training_logits(self, rows: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-CLIP_ROWS = 8  # the volumes in a clip of Gazis et al.
+from featbank.clips import CLIP_VOLUMES
 
 
 class Head(nn.Module):
@@ -16,13 +16,30 @@ class Head(nn.Module):
     (N, window, width) to logits (N, gestures).
     """
 
-    look_back = CLIP_ROWS - 1
+    look_back = CLIP_VOLUMES - 1
     embed: Callable[[Tensor], Tensor]
     classify: Callable[[Tensor], Tensor]
 
-    def __init__(self, *, feature_dim: int, num_gestures: int, look_ahead: int = 0) -> None:
+    def __init__(
+        self,
+        *,
+        feature_dim: int,
+        num_gestures: int,
+        look_back: int | None = None,
+        look_ahead: int = 0,
+        narrow: bool = True,
+    ) -> None:
+        """Unless `narrow`, a head works at the rows' own width, as in the papers."""
         super().__init__()
-        self.feature_dim, self.num_gestures, self.look_ahead = feature_dim, num_gestures, look_ahead
+        self.feature_dim, self.num_gestures, self.narrow = feature_dim, num_gestures, narrow
+        self.look_back = self.look_back if look_back is None else look_back
+        self.look_ahead = look_ahead
+
+    def narrowed(self, width: int) -> tuple[nn.Module, int]:
+        """A layer for `embed`, and the width that it gives."""
+        if not self.narrow:
+            return nn.Identity(), self.feature_dim
+        return nn.Sequential(nn.Linear(self.feature_dim, width), nn.GELU()), width
 
     @property
     def window(self) -> int:

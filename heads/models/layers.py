@@ -1,5 +1,6 @@
 """Parts that heads share."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,9 +11,9 @@ from torch import Tensor, nn
 class SelfAttention(nn.Module):
     """Multi-head attention, written out: for so few rows that is faster than the fused kernels."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads = math.gcd(width, min(max(width // 32, 1), 8))  # up to 8, none narrower than 32
         self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -20,10 +21,6 @@ class SelfAttention(nn.Module):
         weights = torch.softmax(query @ key.mT / query.shape[-1] ** 0.5, dim=-1)
         merged: Tensor = self.merge((weights @ value).transpose(1, 2).flatten(2))
         return merged
-
-
-def row_embedding(feature_dim: int, width: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(feature_dim, width), nn.GELU())
 
 
 class Positions(nn.Module):

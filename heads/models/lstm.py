@@ -1,19 +1,21 @@
 """The baseline of Gazis et al. (2022): an LSTM of 64 units, started afresh on each clip."""
 
+from typing import Any
+
 from torch import nn
 
 from heads.models.base import Head
-from heads.models.layers import Apply, row_embedding
+from heads.models.layers import Apply
 
 WIDTH, UNITS = 128, 64
 
 
 class LSTMHead(Head):
-    def __init__(self, **shape: int) -> None:
+    def __init__(self, **shape: Any) -> None:
         super().__init__(**shape)
-        self.embed = row_embedding(self.feature_dim, WIDTH)
+        self.embed, width = self.narrowed(WIDTH)
         self.classify = nn.Sequential(
-            nn.LSTM(WIDTH, UNITS, batch_first=True),
+            nn.LSTM(width, UNITS, batch_first=True),
             Apply(lambda result: result[0][:, -1]),
             nn.Linear(UNITS, self.num_gestures),
         )

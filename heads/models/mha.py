@@ -1,20 +1,22 @@
 """The head of Men et al. (2024): one multi-head attention layer, then a classifier."""
 
+from typing import Any
+
 from torch import nn
 
 from heads.models.base import Head
-from heads.models.layers import Apply, Positions, SelfAttention, row_embedding
+from heads.models.layers import Apply, Positions, SelfAttention
 
-WIDTH, ATTENTION_HEADS = 128, 4
+WIDTH = 128
 
 
 class AttentionHead(Head):
-    def __init__(self, **shape: int) -> None:
+    def __init__(self, **shape: Any) -> None:
         super().__init__(**shape)
-        self.embed = row_embedding(self.feature_dim, WIDTH)
+        self.embed, width = self.narrowed(WIDTH)
         self.classify = nn.Sequential(
-            Positions(self.window, WIDTH),
-            SelfAttention(WIDTH, ATTENTION_HEADS),
+            Positions(self.window, width),
+            SelfAttention(width),
             Apply(lambda attended: attended.mean(1)),
-            nn.Linear(WIDTH, self.num_gestures),
+            nn.Linear(width, self.num_gestures),
         )

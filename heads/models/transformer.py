@@ -1,17 +1,19 @@
 """The long-term module of Gazis et al. (2022): three transformer blocks, flatten, classify."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
 from heads.models.base import Head
-from heads.models.layers import Positions, SelfAttention, row_embedding
+from heads.models.layers import Positions, SelfAttention
 
-WIDTH, ATTENTION_HEADS, BLOCKS = 64, 2, 3
+WIDTH, BLOCKS, DENSE = 64, 3, 128
 
 
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.attend, self.norm1 = SelfAttention(width, ATTENTION_HEADS), nn.LayerNorm(width)
+        self.attend, self.norm1 = SelfAttention(width), nn.LayerNorm(width)
         self.dense, self.norm2 = nn.Linear(width, width), nn.LayerNorm(width)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -21,14 +23,14 @@ class Block(nn.Module):
 
 
 class TransformerHead(Head):
-    def __init__(self, **shape: int) -> None:
+    def __init__(self, **shape: Any) -> None:
         super().__init__(**shape)
-        self.embed = row_embedding(self.feature_dim, WIDTH)
+        self.embed, width = self.narrowed(WIDTH)
         self.classify = nn.Sequential(
-            Positions(self.window, WIDTH),
-            *(Block(WIDTH) for _ in range(BLOCKS)),
+            Positions(self.window, width),
+            *(Block(width) for _ in range(BLOCKS)),
             nn.Flatten(),
-            nn.Linear(self.window * WIDTH, 2 * WIDTH),
+            nn.Linear(self.window * width, DENSE),
             nn.ReLU(),
-            nn.Linear(2 * WIDTH, self.num_gestures),
+            nn.Linear(DENSE, self.num_gestures),
         )

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from featbank.clips import CLIP_SPAN_S
 from heads.runs import Run
-from heads.scoring.clips import CLIP_SPAN_S
 
 COLUMNS = {
     "Acc": ("frame", "accuracy"),
@@ -21,6 +21,8 @@ LEGEND = (
     "videos. Clip and Gesture are accuracies within the true gesture boundaries, as means over "
     "folds. Back and Ahead are the seconds of video that a prediction sees."
 )
+MEN_COLUMN = {"Men": ("men", "accuracy")}
+MEN_NOTE = "Men: right frames over all frames after the first window, labelled or not."
 BEYOND_CLIP = "† The model sees more than the clip."
 
 
@@ -42,11 +44,15 @@ def run_tables(runs: Iterable[Run], stale: Mapping[str, str] | None = None) -> l
 
 
 def _table(runs: list[Run], stale: Mapping[str, str]) -> Table:
-    runs = sorted(runs, key=lambda run: -run.scores["frame"].get("accuracy", 0))
-    rows = [_row(run, run.name in stale) for run in runs]
+    runs = sorted(
+        runs, key=lambda run: [-run.scores[k].get("accuracy", 0) for k in ("frame", "gesture")]
+    )
+    columns = COLUMNS | (MEN_COLUMN if any("men" in run.scores for run in runs) else {})
+    rows = [_row(run, columns, run.name in stale) for run in runs]
     notes = [BEYOND_CLIP] if any(map(_sees_beyond_clip, runs)) else []
+    notes += [MEN_NOTE] * (columns != COLUMNS)
     notes += [f"{run.name} is stale. {stale[run.name]}" for run in runs if run.name in stale]
-    return Table(_title(runs[0]), ["Run", "Labels", "Back", "Ahead", *COLUMNS], rows, notes)
+    return Table(_title(runs[0]), ["Run", "Labels", "Back", "Ahead", *columns], rows, notes)
 
 
 def _title(run: Run) -> str:
@@ -59,18 +65,22 @@ def _title(run: Run) -> str:
     return f"{task}{': ' * bool(task)}{run.settings.split} ({about})"
 
 
-def _row(run: Run, is_stale: bool) -> list[str]:
+def _row(run: Run, columns: Mapping[str, tuple[str, str]], is_stale: bool) -> list[str]:
     cells = [
-        run.name + " (stale)" * is_stale,
+        run.marked_name + " (stale)" * is_stale,
         f"{100 * run.settings.annot:g}%",
-        *(f"{run.record[key]:.1f}" for key in ("lookback_s", "lookahead_s")),
+        *(
+            "all" if (s := run.record[key]) is None else f"{s:.1f}"
+            for key in ("lookback_s", "lookahead_s")
+        ),
     ]
-    for level, metric in COLUMNS.values():
-        value = run.scores[level].get(metric)
-        mark = "†" if level != "frame" and _sees_beyond_clip(run) else ""
+    for level, metric in columns.values():
+        value = run.scores.get(level, {}).get(metric)
+        mark = "†" if level in ("clip", "gesture") and _sees_beyond_clip(run) else ""
         cells.append("–" if value is None else f"{value:.1f}{mark}")
     return cells
 
 
 def _sees_beyond_clip(run: Run) -> bool:
-    return bool(run.record["lookback_s"] > float(CLIP_SPAN_S) or run.record["lookahead_s"])
+    back_s, ahead_s = run.record["lookback_s"], run.record["lookahead_s"]
+    return back_s is not None and (back_s > float(CLIP_SPAN_S) or ahead_s > 0)

@@ -1,20 +1,11 @@
 """The clip and gesture levels of Gazis et al. (2022). Both use the true gesture boundaries."""
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 
-from featbank.timeline import Segment, Timeline
+from featbank.clips import clip_ends
+from featbank.timeline import Segment
 from heads.predictions import Predictions
 from heads.scoring.classification import Pair
-
-CLIP_SPAN_S = Fraction(14, 5)  # from first to last of 15 samples at 5 fps
-CLIP_STEP_S = Fraction(3, 5)
-
-
-def clip_ends(timeline: Timeline, segment: Segment) -> range:
-    """The last sample of each clip that lies wholly inside a gesture."""
-    span, step = round(CLIP_SPAN_S * timeline.fps), round(CLIP_STEP_S * timeline.fps)
-    return timeline.samples_in(segment)[span :: max(step, 1)]
 
 
 def clip_pairs(predictions: Predictions, truth: Sequence[Segment]) -> Iterator[Pair]:
@@ -28,7 +19,6 @@ def gesture_pairs(predictions: Predictions, truth: Sequence[Segment]) -> Iterato
     """A gesture's prediction sums its clips, or its own samples if it is too short for one."""
     timeline = predictions.timeline
     for segment in truth:
-        own = timeline.samples_in(segment)
-        samples = clip_ends(timeline, segment) or own or [max(own.start - 1, 0)]
+        samples = clip_ends(timeline, segment) or timeline.samples_for(segment)
         best = predictions.probabilities[list(samples)].sum(0).argmax()
         yield segment.label, predictions.gestures[best]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from operator import eq
 
 import numpy as np
 
@@ -38,6 +39,20 @@ def frame_scores(
         all_spans += count
     pooled = _frame_wise(all_pairs) | _segmental_f1(all_hits, all_spans) if all_pairs else {}
     return {"frame": mean_scores(per_video), "frame_pooled": pooled}
+
+
+def men_scores(videos: Iterable[tuple[Labels, Labels]], window: int) -> Scores:
+    """The online accuracy of Men et al.: right frames over all frames but the first window's.
+
+    An unlabelled frame stays in the divisor, as their formula has it.
+    """
+    return mean_scores(
+        [
+            {"accuracy": 100 * sum(map(eq, truth[window:], guess[window:])) / (len(truth) - window)}
+            for truth, guess in videos
+            if len(truth) > window
+        ]
+    )
 
 
 def _frame_wise(pairs: Sequence[Pair]) -> Scores:

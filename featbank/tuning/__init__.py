@@ -1,0 +1,1 @@
+"""Training backbones: objectives, recipes, and the one loop."""

@@ -1,0 +1,145 @@
+"""Training a backbone on a study, fold by fold, before extracting with it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from featbank.bank import AnySet, Bank
+from featbank.errors import FeatbankError, UnknownName, refuse
+from featbank.extraction import extract
+from featbank.extraction.settings import Source, resolve
+from featbank.files import check_name
+from featbank.geometry import Size
+from featbank.splits import default_split, make_split
+from featbank.splits.leaks import Guard
+from featbank.study.dataset import read_dataset
+from featbank.study.folder import Study
+from featbank.timeline import Number
+from featbank.tuning.naming import default_name
+from featbank.tuning.objectives import OBJECTIVES, Objective
+from featbank.tuning.planning import Material, Tuning, fold_materials, usual_recipe, whole_material
+from featbank.tuning.recipes import GAZIS, check_schedule
+from featbank.tuning.running import check_name_is_free, run_tuning
+
+
+def tune(
+    backbone: str | None = None,
+    objective: str = "supervised",
+    *,
+    study: str | Path = ".",
+    weights: str | Path | None = None,
+    name: str | None = None,
+    task: str | None = None,
+    split: str | Path | None = None,
+    split_seed: int = 0,
+    annot: float = 1.0,
+    validate: bool = False,
+    videos: str | Path | None = None,
+    transductive: bool = False,
+    recipe: str = "default",
+    steps: int | None = None,
+    batch: int | None = None,
+    seed: int = 0,
+    fps: Number | None = None,
+    frames: int | None = None,
+    stride: int | None = None,
+    size: Size | None = None,
+    grid: int = 0,
+    views: int = 1,
+    device: str | None = None,
+) -> AnySet | list[AnySet]:
+    """Train a backbone for each fold, then extract with each. Gives a list for several tasks.
+
+    Folds that are done are kept, and an interrupted one resumes. `videos` names a folder outside
+    the study to self-supervise on, once for all folds.
+    """
+    if objective not in OBJECTIVES:
+        raise UnknownName("objective", objective, OBJECTIVES)
+    check_schedule(recipe, steps, batch)
+    folder, aim = Study(study), OBJECTIVES[objective](recipe == "paper")
+    geometry: dict[str, Any] = {"fps": fps, "frames": frames, "stride": stride, "size": size}
+    source = resolve(folder, backbone, weights=weights, grid=grid, views=views, **geometry)
+    schedule = GAZIS if recipe == "paper" else usual_recipe(source, aim)
+    if aim.uses_labels and videos is not None:
+        raise FeatbankError(f"--videos has no labels, which the objective '{objective}' needs.")
+    asked: dict[str, Any] = {"split_seed": split_seed, "annot": float(annot), "validate": validate}
+    asked |= {"transductive": transductive, "recipe": recipe, "steps": steps, "batch": batch}
+    if not aim.uses_labels and (videos is not None or transductive or split == "none"):
+        work = [_without_folds(folder, source, task, videos)]
+    else:
+        work = _by_task(folder, source, aim, task, split, asked)
+
+    bank, tunings = Bank(folder.bank_path), []
+    for settings, materials in work:
+        settings = asked | settings | ({} if aim.uses_labels else {"annot": 1.0})
+        named = default_name(folder, source, objective, seed, settings, name, several=len(work) > 1)
+        tuning = Tuning(
+            bank.backbones(check_name("feature set", named)),
+            materials,
+            spec=source.spec,
+            objective=aim,
+            recipe=schedule.adjusted(steps=steps, batch=batch),
+            seed=seed,
+            settings=settings,
+        )
+        check_name_is_free(tuning)
+        bank.matching(named, replace(source.spec, weights=f"tuned:{named}"), tuning.settings)
+        tunings.append(tuning)
+    sets = []
+    for tuning in tunings:
+        run_tuning(tuning, folder, device)
+        sets.append(
+            extract(study=study, weights=tuning.folder.name, grid=grid, views=views, device=device)
+        )
+    return sets if len(sets) > 1 else sets[0]
+
+
+Work = tuple[dict[str, Any], list[Material]]
+
+
+def _by_task(
+    study: Study,
+    source: Source,
+    objective: Objective,
+    task: str | None,
+    split: str | Path | None,
+    asked: dict[str, Any],
+) -> list[Work]:
+    dataset, work = read_dataset(study, banked=Bank(study.bank_path).facts()), []
+    earlier = source.tuned.manifest["settings"] if source.tuned else {}
+    for found in dataset.select(task or earlier.get("task") or None):
+        name = str(split or earlier.get("split") or default_split(found))
+        options = {
+            "seed": asked["split_seed"],
+            "annot": asked["annot"],
+            "validate": asked["validate"],
+        }
+        guard = Guard(dataset, found, make_split(study, dataset, found, name, **options))
+        materials = fold_materials(
+            study, guard, source, objective, transductive=asked["transductive"]
+        )
+        work.append(({"task": found.name, "split": name}, materials))
+    return work
+
+
+def _without_folds(
+    study: Study, source: Source, task: str | None, archive: str | Path | None
+) -> Work:
+    """Self-supervision needs no labels, so one backbone can serve every task."""
+    seen = study if archive is None else Study.of_archive(archive, study)
+    seen.require_videos()
+    names = seen.videos_of(task or "") if archive is None else seen.videos.keys()
+    refuse(text for video, text in seen.unreadable.items() if video in names)
+    subjects = dict.fromkeys(sorted(names), "")
+    if archive is None:
+        dataset = read_dataset(study)
+        refuse(dataset.missing_subjects(study.trials_path))
+        subjects = {video: dataset.recordings[video].trial.subject for video in subjects}
+    settings: dict[str, Any] = {
+        "task": task or "",
+        "split": None,
+        "split_seed": 0,
+        "validate": False,
+    }
+    settings |= {"archive": archive and Path(archive).resolve().name}
+    return settings, [whole_material(seen, subjects, source)]

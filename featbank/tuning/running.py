@@ -1,0 +1,56 @@
+"""Training whichever of a tuning's folds are not done."""
+
+import json
+import logging
+
+from filelock import FileLock, Timeout
+
+from featbank.bank.tuned import MANIFEST
+from featbank.errors import FeatbankError, differences
+from featbank.files import publish, staging, write_whole
+from featbank.study.folder import Study
+from featbank.tuning.planning import Tuning
+
+log = logging.getLogger(__name__)
+
+
+def check_name_is_free(tuning: Tuning) -> None:
+    """Refuse to train over weights that were made with other settings."""
+    path = tuning.folder.path
+    if path.exists() and (
+        found := differences(tuning.folder.manifest["settings"], tuning.settings)
+    ):
+        raise FeatbankError(
+            f"{path} was tuned with other settings: {found}. Use the same ones, choose another "
+            f"--name, or run `featbank remove {path.stem}`."
+        )
+
+
+def run_tuning(tuning: Tuning, study: Study, device: str | None) -> None:
+    check_name_is_free(tuning)
+    todo = [job for job in tuning.jobs if not job.is_done()]
+    log.info("%s: %d of %d folds to tune.", tuning.folder.name, len(todo), len(tuning.jobs))
+    folds = [{"name": job.name, "inputs": job.inputs} for job in tuning.jobs]
+    manifest = json.dumps({"settings": tuning.settings, "folds": folds}, indent=1)
+    path = tuning.folder.path
+    if not todo:
+        if tuning.folder.manifest["folds"] != folds:
+            write_whole(path / MANIFEST, manifest)
+        return
+
+    from featbank.devices import find_device  # only now is torch worth importing
+    from featbank.tuning.loop import train_job
+
+    where, cache = find_device(device), study.frame_cache()
+    with staging(path.parent) as staged:
+        (staged / MANIFEST).write_text(manifest, encoding="utf-8")
+        publish(staged, path, replace=False)
+    try:
+        with FileLock(path / ".lock", timeout=0):
+            write_whole(path / MANIFEST, manifest)
+            for job in todo:
+                train_job(tuning, job, cache, where)
+    except Timeout:
+        raise FeatbankError(
+            f"{path}: another process is tuning it. Wait until that ends."
+        ) from None
