@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from featbank.errors import FeatbankError, UnknownName
+from featbank.geometry import NO_CROP, Crop, parse_crop
 from featbank.text import read_text, tidy
 from featbank.timeline import parse_fps
 
@@ -17,6 +18,9 @@ class Config:
     videos: tuple[str, ...] = ("videos",)
     labels: tuple[str, ...] = ("labels",)
     video_suffix: str = ""  # only files that end in this are videos; names leave it out
+    image_fps: Fraction | None = None  # of videos that are folders of images
+    accept_truncated: tuple[str, ...] = ()  # videos to read as far as they go
+    crop: Crop = NO_CROP
     fps: Fraction = Fraction(5)  # of the grid on which every run is scored
     label_fps: Fraction | None = None  # for labels that count frames; else the video's rate
     background: str | None = None  # the gesture that fills unlabelled time
@@ -74,6 +78,9 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "videos": _texts,
     "labels": _texts,
     "video_suffix": _text,
+    "image_fps": parse_fps,
+    "accept_truncated": _texts,
+    "crop": parse_crop,
     "fps": parse_fps,
     "label_fps": parse_fps,
     "background": lambda value: tidy(_text(value)) or None,
