@@ -67,7 +67,7 @@ class Job(Material):
     def inputs(self) -> str:
         """Changes when training again would give other weights."""
         videos = [
-            (v.facts.fingerprint, [s.to_json() for s in found]) for v, found in self.train.items()
+            (v.facts.identity, [s.to_json() for s in found]) for v, found in self.train.items()
         ]
         return digest(self.settings_hash, self.name, self.start.identity, videos)
 
