@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -25,6 +26,17 @@ def file_sha256(path: Path) -> str:
 def digest(*parts: object) -> str:
     """A hash of plain values that is the same on every machine."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def sealed(record: dict[str, Any]) -> dict[str, Any]:
+    """A record with a checksum, since JSON with a flipped bit is often still JSON."""
+    plain: dict[str, Any] = json.loads(json.dumps(record))
+    plain.pop("checksum", None)
+    return plain | {"checksum": digest(plain)[:16]}
+
+
+def is_intact(record: dict[str, Any]) -> bool:
+    return "checksum" not in record or record["checksum"] == sealed(record)["checksum"]
 
 
 def seed_of(*parts: object) -> int:

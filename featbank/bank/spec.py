@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
-from featbank.geometry import Geometry
+from featbank.geometry import Crop, Geometry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +26,7 @@ class SetSpec:
             "frames": geometry.frames,
             "stride": geometry.stride,
             "size": [geometry.height, geometry.width],
+            **({"crop": list(geometry.crop)} if any(geometry.crop) else {}),
             "mean": list(self.mean),
             "std": list(self.std),
             "grid": self.grid,
@@ -43,6 +44,7 @@ class SetSpec:
                 stride=record["stride"],
                 height=record["size"][0],
                 width=record["size"][1],
+                crop=Crop(*record.get("crop", ())),
             ),
             mean=tuple(record["mean"]),
             std=tuple(record["std"]),

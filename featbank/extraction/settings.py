@@ -54,6 +54,7 @@ def resolve(
         stride=usual.stride if stride is None else stride,
         height=height,
         width=width,
+        crop=study.config.crop,
     )
     counts = {"frames": geometry.frames, "stride": geometry.stride, "grid": grid, "views": views}
     for option, (low, high) in LIMITS.items():

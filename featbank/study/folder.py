@@ -11,7 +11,7 @@ from featbank.geometry import Geometry
 from featbank.study.config import Config, read_config
 from featbank.study.names import Names, find_labels, find_videos
 from featbank.study.trials import read_trials
-from featbank.video.facts import VideoFacts
+from featbank.video.facts import Reading, VideoFacts
 from featbank.video.footage import Footage
 from featbank.video.index import index_videos
 
@@ -37,7 +37,8 @@ class Study:
     def of_archive(cls, folder: str | Path, study: "Study") -> "Study":
         """A folder of videos outside `study`, indexed in its cache."""
         archive = cls(study.root)
-        archive.config, archive.video_folders = Config(), [Path(folder).expanduser()]
+        archive.config = Config(image_fps=study.config.image_fps)
+        archive.video_folders = [Path(folder).expanduser()]
         archive._index_path = study.root / "cache" / f"archive-{safe_key(str(folder))}.json"
         return archive
 
@@ -82,7 +83,7 @@ class Study:
                 f"Training a backbone needs the video '{video}', which is only in the bank. "
                 "Put it back, or exclude it in study.toml."
             )
-        return Footage(video, self.videos[video], self.facts[video], geometry)
+        return Footage(video, self.videos[video], self.facts[video], geometry, self._reading(video))
 
     def frame_cache(self) -> "FrameCache":
         from featbank.video.cache import FrameCache  # imports PyAV
@@ -98,4 +99,13 @@ class Study:
 
     @cached_property
     def _index(self) -> tuple[dict[str, VideoFacts], dict[str, str]]:
-        return index_videos(self.videos, self._index_path)
+        videos = {name: (path, self._reading(name)) for name, path in self.videos.items()}
+        return index_videos(videos, self._index_path)
+
+    def _reading(self, video: str) -> Reading:
+        rate = self.config.image_fps if self.videos[video].is_dir() else None
+        return Reading(image_fps=rate, accept_truncated=video in self._may_be_truncated)
+
+    @cached_property
+    def _may_be_truncated(self) -> set[str | None]:
+        return set(map(Names(self.videos).find_written, self.config.accept_truncated))

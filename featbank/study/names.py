@@ -8,13 +8,21 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from featbank.errors import FeatbankError, nearest
+from featbank.video.parts import (
+    DVD_FOLDER,
+    DVD_MENU,
+    IMAGE_SUFFIXES,
+    VOB,
+    dvd_titles,
+    is_numbered_image,
+)
 
-SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
+SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
 # Any other file among the videos is taken for one, so that none is passed over in silence.
 NOT_VIDEOS = {
     *(".txt", ".md", ".csv", ".tsv", ".json", ".xml", ".toml", ".log", ".srt", ".vtt", ".ini"),
     *(".pdf", ".doc", ".docx", ".xls", ".xlsx", ".zip", ".ifo", ".bup", ".thm", ".lrv"),
-    *(".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".wav", ".mp3", ".eaf", ".anvil"),
+    *(".wav", ".mp3", ".eaf", ".anvil", ".npy", ".lnk", ".url", *IMAGE_SUFFIXES),
 }
 
 
@@ -22,13 +30,22 @@ def find_videos(folders: Iterable[Path], suffix: str = "") -> dict[str, Path]:
     """Videos by name: the path under their folder, less the extension and `suffix`."""
     return _unique(
         (name.removesuffix(suffix), path)
-        for name, path in _walk(folders)
-        if path.suffix.lower() not in NOT_VIDEOS and name.endswith(suffix)
+        for folder in folders
+        for parent, files in _walk(folder)
+        for name, path in _videos_in(folder, parent, files)
+        if name.endswith(suffix)
     )
 
 
 def find_labels(folders: Iterable[Path]) -> dict[str, Path]:
-    return _unique((n, path) for n, path in _walk(folders) if path.stem.lower() != "readme")
+    return _unique((n, path) for n, path in find_files(folders) if path.stem.lower() != "readme")
+
+
+def find_files(folders: Iterable[Path]) -> Iterator[tuple[str, Path]]:
+    """Every file but the hidden ones, named by its path under its folder less the extension."""
+    for folder in folders:
+        for _, files in _walk(folder):
+            yield from ((_name(folder, path.with_suffix("")), path) for path in files)
 
 
 class Names:
@@ -71,22 +88,39 @@ def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _walk(folders: Iterable[Path]) -> Iterator[tuple[str, Path]]:
+def _name(folder: Path, path: Path) -> str:
+    return unicodedata.normalize("NFC", path.relative_to(folder).as_posix())  # macOS may decompose
+
+
+def _videos_in(root: Path, parent: Path, files: list[Path]) -> Iterator[tuple[str, Path]]:
+    """Each video file, each DVD title, or else the folder itself if it holds numbered images."""
+    candidates = [path for path in files if path.suffix.lower() not in NOT_VIDEOS]
+    for path in candidates:
+        if not VOB.fullmatch(path.name) and not DVD_MENU.fullmatch(path.name):
+            yield _name(root, path.with_suffix("")), path
+    titles = dvd_titles(candidates)
+    disc = parent.parent if parent.name.upper() == DVD_FOLDER and parent != root else parent
+    for title, path in titles.items():
+        yield _name(root, disc if len(titles) == 1 and disc != root else disc / title), path
+    # Pictures beside videos are their thumbnails.
+    if parent != root and not candidates and sum(map(is_numbered_image, files)) > 1:
+        yield _name(root, parent), parent
+
+
+def _walk(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder at or under this one, with its files."""
+
     def visible(names: list[str]) -> list[str]:
         return [n for n in names if not n.startswith((".", "~$")) and n.lower() not in SYSTEM_FILES]
 
-    for folder in folders:
-        seen = set()
-        for parent, children, files in os.walk(folder, followlinks=True):
-            if (real := Path(parent).resolve()) in seen:  # a link back up the tree
-                children.clear()
-                continue
-            seen.add(real)
-            children[:] = sorted(visible(children))
-            for file in visible(files):
-                path = Path(parent, file)
-                name = path.relative_to(folder).with_suffix("").as_posix()
-                yield unicodedata.normalize("NFC", name), path  # macOS may decompose accents
+    seen = set()
+    for parent, children, files in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:  # a link back up the tree
+            children.clear()
+            continue
+        seen.add(real)
+        children[:] = sorted(visible(children))
+        yield Path(parent), [Path(parent, file) for file in visible(files)]
 
 
 def _unique(named: Iterable[tuple[str, Path]]) -> dict[str, Path]:

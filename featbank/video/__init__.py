@@ -1,1 +1,1 @@
-"""Reading videos. Only `facts` and `index` are light to import: the rest loads PyAV."""
+"""Reading videos. `facts`, `footage`, `index` and `parts` are light; the rest loads PyAV."""

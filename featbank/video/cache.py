@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from featbank.files import digest, staging
 from featbank.progress import progress
 from featbank.video.footage import Footage
-from featbank.video.sampling import sample_frames
 
 log = logging.getLogger(__name__)
 Frames = NDArray[np.uint8]
@@ -60,10 +59,14 @@ class FrameCache:
 
     def stream(self, video: Footage, threads: int = 1) -> Generator[Frames]:
         """Every sample, in order."""
-        if (path := self._find(video)) is None:
-            yield from _decode(video, threads)
+        file = None
+        if (path := self._find(video)) is not None:
+            with suppress(FileNotFoundError):  # another process needed the room
+                file = path.open("rb")
+        if file is None:
+            yield from video.decode(threads)
             return
-        with path.open("rb") as file:
+        with file:
             while data := file.read(math.prod(video.frame_shape)):
                 yield np.frombuffer(data, np.uint8).reshape(video.frame_shape)
 
@@ -75,7 +78,7 @@ class FrameCache:
                 return np.take(np.asarray(stored), samples, axis=0, mode="clip")
         frames = np.empty((*samples.shape, *video.frame_shape), np.uint8)
         wanted, last = set(samples.flat), samples.max()
-        for index, frame in enumerate(_decode(video)):
+        for index, frame in enumerate(video.decode()):
             if index in wanted:
                 frames[samples == index] = frame
             if index == last:
@@ -99,7 +102,7 @@ class FrameCache:
         try:
             with staging(self._folder) as staged:
                 with (staged / "frames").open("wb") as file:
-                    for frame in _decode(video):
+                    for frame in video.decode():
                         file.write(frame.data)
                         checksum = zlib.crc32(frame.data, checksum)
                 path = self._folder / _name(_key(video), checksum)
@@ -116,12 +119,9 @@ class FrameCache:
                     path.unlink()
 
 
-def _decode(video: Footage, threads: int = 1) -> Generator[Frames]:
-    return sample_frames(video.path, video.timeline.fps, video.frame_shape[:2], threads=threads)
-
-
 def _key(video: Footage) -> str:
-    return digest(video.facts.fingerprint, video.timeline.fps, video.frame_shape)[:32]
+    parts = video.facts.identity, video.timeline.fps, video.frame_shape, video.geometry.crop
+    return digest(*parts)[:32]
 
 
 def _name(key: str, checksum: int) -> str:

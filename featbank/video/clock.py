@@ -18,7 +18,7 @@ class Clock:
     def __init__(self, container: InputContainer, stream: VideoStream) -> None:
         self._unit_s = Fraction(stream.time_base or 1)
         self._period_s = 1 / nominal_fps(stream)
-        self._may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+        self._may_jump = is_broadcast(container)
         self._origin_s: Fraction | None = None
         self._time_s = Fraction(0)
         self.end_s = Fraction(0)  # of the latest frame
@@ -37,6 +37,11 @@ class Clock:
 
     def _is_reset(self, step_s: Fraction) -> bool:
         return step_s < -RESET_BACK_S or (self._may_jump and step_s > RESET_AHEAD_S)
+
+
+def is_broadcast(container: InputContainer) -> bool:
+    """Such as TS and VOB: a stream that can be cut or joined anywhere, so its clock may jump."""
+    return av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
 
 
 def stores_display_times(container: InputContainer) -> bool:

@@ -1,11 +1,18 @@
 """A video as one feature set or one training run samples it."""
 
-from dataclasses import dataclass
+from collections.abc import Generator
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
+from featbank.errors import VideoError
 from featbank.geometry import Geometry
 from featbank.timeline import Timeline
-from featbank.video.facts import VideoFacts
+from featbank.video.facts import Reading, VideoFacts
+
+MAX_LOST_S = 1  # a decoder may drop a few broken frames at either end
 
 
 @dataclass(frozen=True)
@@ -14,12 +21,30 @@ class Footage:
     path: Path
     facts: VideoFacts
     geometry: Geometry
+    reading: Reading = field(default_factory=Reading)
 
     @property
     def timeline(self) -> Timeline:
-        """As the file's packets have it. A decoder may drop a broken frame at either end."""
+        """As the file's packets have it."""
         return Timeline.covering(self.facts.duration_s, self.geometry.fps or self.facts.fps)
 
     @property
     def frame_shape(self) -> tuple[int, int, int]:
         return self.geometry.height, self.geometry.width, 3
+
+    def decode(self, threads: int = 1) -> Generator[NDArray[np.uint8]]:
+        """Every sample, in order. Fails if the decoder stops short of the file's packets."""
+        from featbank.video.sampling import sample_frames  # imports PyAV
+
+        fps, size, count = self.timeline.fps, self.frame_shape[:2], 0
+        for frame in sample_frames(
+            self.path, fps, size, crop=self.geometry.crop, threads=threads, **vars(self.reading)
+        ):
+            yield frame
+            count += 1
+        if self.timeline.count - count > MAX_LOST_S * fps + 1:
+            raise VideoError(
+                f"{self.path}: decoding ended after {float(count / fps):.1f} s of "
+                f"{float(self.facts.duration_s):.1f} s. Run the command again; if this repeats, "
+                "the video is damaged: copy it again from its source."
+            )

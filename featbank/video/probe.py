@@ -10,51 +10,62 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from featbank.errors import VideoError
-from featbank.files import file_sha256
+from featbank.files import digest, file_sha256
 from featbank.video.clock import RESET_BACK_S, Clock, stores_display_times
-from featbank.video.container import RECOPY, nominal_fps, open_video
-from featbank.video.facts import VideoFacts
+from featbank.video.container import nominal_fps, open_video
+from featbank.video.facts import Reading, VideoFacts
+from featbank.video.images import image_rate, open_image
+from featbank.video.packets import Packets
+from featbank.video.parts import is_image_folder, numbered_images, parts_of
 
 MAX_DRIFT_S = 0.1  # of a frame from where a steady rate would put it
-MAX_SHORTFALL_S = 0.5  # of the length found, against the length declared
 REORDER_FRAMES = 32  # codecs send a frame at most 16 places from where it is shown
 
 
-def probe(path: Path) -> VideoFacts:
+def probe(path: Path, reading: Reading | None = None) -> VideoFacts:
+    reading = reading or Reading()
+    if is_image_folder(path):
+        return _probe_images(path, image_rate(path, reading))
     with open_video(path) as (container, stream):
-        clock = Clock(container, stream)
-        times_s = array("d", (float(clock.advance(*stamp)) for stamp in _stamps(container, stream)))
-        check_whole(path, container, stream, clock.end_s)
+        clock, packets = Clock(container, stream), Packets(path, container, stream)
+        stamps = _stamps(packets, container, stream)
+        times_s = array("d", (float(clock.advance(*stamp)) for stamp in stamps))
+        packets.check_whole(clock.end_s, accept_truncated=reading.accept_truncated)
         fps = nominal_fps(stream)
     if abs(len(times_s) / fps - clock.end_s) > MAX_DRIFT_S:  # the header's rate is not the truth
         fps = (len(times_s) / clock.end_s).limit_denominator(1001)
     drift_s = np.abs(np.asarray(times_s) - np.arange(len(times_s)) / float(fps)).max()
     return VideoFacts(
-        fingerprint=file_sha256(path),
+        fingerprint=_fingerprint(parts_of(path)),
         fps=fps,
         duration_s=clock.end_s,
         steady=bool(drift_s <= max(MAX_DRIFT_S, 1 / fps)),
     )
 
 
-def check_whole(
-    path: Path, container: InputContainer, stream: VideoStream, found_s: Fraction
-) -> None:
-    """Refuse a video that is shorter than its header says."""
-    if not found_s:
-        raise VideoError(f"{path}: the video is truncated: it holds no frame. {RECOPY}")
-    declared_s = _declared_s(container, stream)
-    if declared_s - found_s > max(MAX_SHORTFALL_S, float(2 / nominal_fps(stream))):
-        raise VideoError(
-            f"{path}: the video is truncated: it declares {declared_s:.1f} s, "
-            f"but only {float(found_s):.1f} s can be read. {RECOPY}"
-        )
+def _probe_images(folder: Path, fps: Fraction) -> VideoFacts:
+    images = numbered_images(folder)
+    for path in images.values():
+        with open_image(path):
+            pass
+    return VideoFacts(
+        fingerprint=_fingerprint(list(images.values())),
+        fps=fps,
+        duration_s=len(images) / fps,
+        steady=max(images) <= len(images),  # else they are some of the frames that labels count
+        given_rate=True,
+    )
 
 
-def _stamps(container: InputContainer, stream: VideoStream) -> Iterator[tuple[int | None, int]]:
+def _fingerprint(files: list[Path]) -> str:
+    return digest(*map(file_sha256, files)) if len(files) > 1 else file_sha256(files[0])
+
+
+def _stamps(
+    found: Packets, container: InputContainer, stream: VideoStream
+) -> Iterator[tuple[int | None, int]]:
     """Each frame's stamp and duration, in the order shown."""
-    packets = (p for p in container.demux(stream) if p.size and not p.is_discard)
+    packets = (packet for packet in found if not packet.is_discard)
     if not stores_display_times(container):
         yield from ((packet.dts, packet.duration or 0) for packet in packets)
         return
@@ -72,20 +83,3 @@ def _stamps(container: InputContainer, stream: VideoStream) -> Iterator[tuple[in
         if len(waiting) > REORDER_FRAMES:
             yield heapq.heappop(waiting)
     yield from sorted(waiting)
-
-
-def _declared_s(container: InputContainer, stream: VideoStream) -> float:
-    """The length in the header, or 0 for formats that only estimate it."""
-    formats, unit_s = container.format.name.split(","), stream.time_base or 0
-    if "avi" in formats:  # the duration of a cut AVI is scaled down to fit, but not its count
-        return float(stream.frames * unit_s)
-    if "mp4" in formats:
-        return float((stream.duration or 0) * unit_s)
-    if "matroska" in formats:  # both of these are end times
-        start_s = float((stream.start_time or 0) * unit_s)
-        if tag := stream.metadata.get("DURATION"):
-            hours, minutes, seconds = map(float, tag.split(":"))
-            return 3600 * hours + 60 * minutes + seconds - start_s
-        if len(container.streams) == 1:
-            return (container.duration or 0) / 1e6 - start_s
-    return 0
