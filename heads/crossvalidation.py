@@ -25,15 +25,12 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
     by_seed = [[found for found in outcomes if found.seed == seed] for seed in settings.seeds]
     scores = [_score(plan, found) for found in by_seed]
     first, config = outcomes[0], plan.study.config
-    reach = {
-        "lookback_s": plan.spec.geometry.history + first.look_back,
-        "lookahead_s": first.look_ahead,
-    }
+    back_s, ahead_s = plan.spec.reach_s(plan.fps, first.look_back, first.look_ahead)
     record = {
         "settings": settings.to_json(),
         "inputs": plan.inputs(),
         "set": plan.spec.to_json(),
-        "uses": [found.name for found in (*plan.sets[:1], *(t.folder for t in plan.tunings))],
+        "uses": [found.name for found in plan.sets[:1]] + [t.folder.name for t in plan.tunings],
         "fps": str(config.fps),
         "background": config.background,
         "gestures": plan.task.gestures,
@@ -41,10 +38,8 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
         "folds": list(map(_describe, plan.split.folds, by_seed[0])),
         "by_subject": plan.split.by_subject,
         "marks": _marks(plan),
-        **{
-            k: None if settings.uses_boundaries else float(rows / plan.fps)
-            for k, rows in reach.items()
-        },
+        "lookback_s": None if settings.uses_boundaries else back_s,
+        "lookahead_s": None if settings.uses_boundaries else ahead_s,
         "parameters": first.parameters,
         "training_s": time.perf_counter() - started,
         "versions": {"featbank": __version__, "torch": str(torch.__version__)},
@@ -81,6 +76,7 @@ def _marks(plan: Plan) -> list[str]:
         "transductive": plan.transductive,
         "test videos in training": plan.split.shares_videos,
         "true boundaries": plan.settings.uses_boundaries,
+        "features of unknown origin": plan.spec.imported is not None,
     }
     return [mark for mark, applies in marks.items() if applies]
 

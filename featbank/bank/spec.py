@@ -1,10 +1,19 @@
 """What decides a feature set's numbers."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from fractions import Fraction
 from typing import Any, Self
 
 from featbank.geometry import Crop, Geometry
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    """All that is known of rows that came from elsewhere."""
+
+    width: int
+    lookback_s: float | None  # None: unknown
+    lookahead_s: float | None  # None: the whole video
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +25,17 @@ class SetSpec:
     std: tuple[float, ...]
     grid: int  # cells along each side; 0 for none
     views: int  # the plain pass and the augmented ones
+    imported: Imported | None = None
+
+    def reach_s(self, fps: Fraction, back: int, ahead: int) -> tuple[float | None, float | None]:
+        """How far back and ahead a head sees, given its reach in rows. None is without bound."""
+        if self.imported is None:
+            return float((self.geometry.history + back) / fps), float(ahead / fps)
+        back_s, ahead_s = self.imported.lookback_s, self.imported.lookahead_s
+        return (
+            None if back_s is None or ahead_s is None else round(back_s + back / fps, 9),
+            None if ahead_s is None else round(ahead_s + ahead / fps, 9),
+        )
 
     def to_json(self) -> dict[str, Any]:
         geometry = self.geometry
@@ -31,6 +51,7 @@ class SetSpec:
             "std": list(self.std),
             "grid": self.grid,
             "views": self.views,
+            **({"imported": asdict(self.imported)} if self.imported else {}),
         }
 
     @classmethod
@@ -50,4 +71,5 @@ class SetSpec:
             std=tuple(record["std"]),
             grid=record["grid"],
             views=record["views"],
+            imported=Imported(**record["imported"]) if "imported" in record else None,
         )
