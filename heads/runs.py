@@ -1,16 +1,19 @@
 """Runs on disk: settings, scores, held-out probabilities and weights."""
 
 import json
+import shutil
+from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.numpy import save
 
 from featbank.bank import Bank
 from featbank.errors import FeatbankError, UnknownName
-from featbank.files import publish, staging
+from featbank.files import file_sha256, is_intact, publish, sealed, staging
 from featbank.study.folder import Study
 from featbank.timeline import Timeline
 from heads.outcome import Arrays
@@ -20,6 +23,11 @@ from heads.settings import Settings
 
 FORMAT_VERSION = 1
 RECORD, PROBABILITIES, WEIGHTS = "run.json", "probabilities.safetensors", "weights.safetensors"
+RETRAIN = "Run the `heads train` command that made it again"
+
+
+class DamagedRun(FeatbankError):
+    """A run of ours that training again repairs."""
 
 
 class Run:
@@ -31,9 +39,23 @@ class Run:
             self.record: dict[str, Any] = json.loads((path / RECORD).read_bytes())
             if self.record["format"] > FORMAT_VERSION:
                 raise FeatbankError(f"{path}: made by a newer featbank. Upgrade to read it.")
+            if not is_intact(self.record):
+                raise ValueError("the record differs from its checksum")
             self.settings = Settings.from_json(self.record["settings"])
-        except (OSError, ValueError, KeyError, TypeError):
-            raise FeatbankError(f"{path}: not a run of ours, or damaged. Move it away.") from None
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            if (path / PROBABILITIES).exists() and (path / WEIGHTS).exists():
+                raise DamagedRun(f"{path / RECORD}: damaged. {RETRAIN}.") from None
+            raise FeatbankError(f"{path}: not a run of ours. Move it away.") from None
+
+    def verify(self) -> None:
+        """Refuse a run whose probabilities or weights are not as they were written."""
+        if self._damaged:
+            raise DamagedRun(f"{self._damaged[0]}: damaged or missing. {RETRAIN}.")
+
+    @cached_property
+    def _damaged(self) -> list[Path]:
+        hashes = {self.path / name: sha for name, sha in self.record.get("files", {}).items()}
+        return [path for path in hashes if not path.exists() or file_sha256(path) != hashes[path]]
 
     @property
     def scores(self) -> dict[str, dict[str, float]]:
@@ -56,11 +78,9 @@ class Run:
             raise UnknownName("held-out video", video, self.held_out)
         if seed not in self.settings.seeds:
             raise UnknownName("seed", str(seed), map(str, self.settings.seeds))
-        try:
-            with safe_open(self.path / PROBABILITIES, "numpy") as file:
-                probabilities = file.get_tensor(f"{seed}/{video}")
-        except (OSError, SafetensorError):
-            raise FeatbankError(f"{self.path}: damaged. Delete it, and train it again.") from None
+        self.verify()
+        with safe_open(self.path / PROBABILITIES, "numpy") as file:
+            probabilities = file.get_tensor(f"{seed}/{video}")
         timeline = Timeline(Fraction(self.record["fps"]), len(probabilities))
         return Predictions(timeline, tuple(self.record["gestures"]), probabilities)
 
@@ -84,6 +104,7 @@ class Run:
     def staleness(self, planner: Planner) -> str | None:
         """Why training again could give other numbers, if it could."""
         try:
+            self.verify()
             now = planner.plan(self.settings, self.name).inputs()
         except FeatbankError as error:
             return str(error).split("\n")[0]
@@ -98,12 +119,22 @@ class Run:
 
 
 def save_run(path: Path, record: dict[str, Any], probabilities: Arrays, weights: Arrays) -> Run:
-    """Write a run whole, in place of any run of that name."""
+    """Write a run whole, in place of any run of that name. A user's files in it stay."""
     with staging(path.parent) as staged:
-        text = json.dumps({"format": FORMAT_VERSION} | record, ensure_ascii=False)
-        (staged / RECORD).write_text(text, encoding="utf-8")
+        with suppress(FileNotFoundError):
+            ours = {RECORD, PROBABILITIES, WEIGHTS}
+            shutil.copytree(
+                path,
+                staged,
+                symlinks=True,
+                ignore=lambda folder, _: ours if Path(folder) == path else (),
+                dirs_exist_ok=True,
+            )
         (staged / PROBABILITIES).write_bytes(save(probabilities))
         (staged / WEIGHTS).write_bytes(save(weights))
+        files = {name: file_sha256(staged / name) for name in (PROBABILITIES, WEIGHTS)}
+        whole = sealed({"format": FORMAT_VERSION} | record | {"files": files})
+        (staged / RECORD).write_text(json.dumps(whole, ensure_ascii=False), encoding="utf-8")
         publish(staged, path)
     return Run(path)
 

@@ -14,7 +14,7 @@ from featbank.study.folder import Study
 from featbank.timeline import Number
 from featbank.tuning.recipes import check_schedule
 from heads.planning import Plan, Planner
-from heads.runs import Run
+from heads.runs import DamagedRun, Run
 from heads.settings import EndToEnd, Settings
 
 log = logging.getLogger(__name__)
@@ -115,12 +115,17 @@ def _current(path: Path, plan: Plan) -> Run | None:
     """The run at `path` if it is up to date. Refuses one that has other settings."""
     if not path.exists():
         return None
-    run = Run(path)
-    if found := differences(run.settings.to_json(), plan.settings.to_json()):
-        raise FeatbankError(
-            f"{path} was trained with other settings: {found}. "
-            "Choose another --name, or delete that folder."
-        )
+    try:
+        run = Run(path)
+        if found := differences(run.settings.to_json(), plan.settings.to_json()):
+            raise FeatbankError(
+                f"{path} was trained with other settings: {found}. "
+                "Choose another --name, or delete that folder."
+            )
+        run.verify()
+    except DamagedRun:
+        log.info("%s is damaged: training it again.", path.name)
+        return None
     if run.record["inputs"] != plan.inputs():
         log.info("%s is stale: training it again.", run.name)
         return None
