@@ -68,7 +68,9 @@ def print_sets(sets: "AnySet | list[AnySet]", as_json: bool) -> None:
         "rows",
     ]
     rows = (
-        summary | {"weights": _weights(summary), "size": "×".join(map(str, summary["size"]))}
+        summary
+        | {"weights": _weights(summary), "size": "×".join(map(str, summary["size"]))}
+        | ({"frames": "?", "size": "?"} if "imported" in summary else {})
         for summary in summaries
     )
     print_table(
@@ -77,6 +79,8 @@ def print_sets(sets: "AnySet | list[AnySet]", as_json: bool) -> None:
 
 
 def _weights(summary: dict[str, Any]) -> str:
+    if "imported" in summary:
+        return "unknown origin"
     if "tuning" in summary:
         return f"{summary['tuning']['objective']} × {summary['folds']}"
     return str(summary["weights"][:8])

@@ -1,13 +1,16 @@
 """The two programs."""
 
+import errno
 import logging
 from typing import Any
 
 import click
 
-from cli import bank, demo, extract, runs, score, study, train, tune
+from cli import bank, demo, exchange, extract, runs, score, study, train, tune
 from featbank import __version__
 from featbank.errors import FeatbankError
+
+FULL_DISK = " Finished work is saved. Make room (cache/ can go), and run the same command again."
 
 
 class Notices(logging.Handler):
@@ -34,7 +37,8 @@ class Program(click.Group):
             raise  # click ends quietly
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{where}{error.strerror or error}.") from None
+            remedy = FULL_DISK if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else ""
+            raise click.ClickException(f"{where}{error.strerror or error}.{remedy}") from None
         except KeyboardInterrupt:
             click.echo("Interrupted. Finished work is saved; the same command goes on.", err=True)
             context.exit(130)
@@ -57,7 +61,7 @@ featbank = _program(
     "featbank",
     "Stage 1: embed a study's videos once, into a bank of features.",
     *(study.init, study.check, study.labels, extract.extract, tune.tune),
-    *(bank.list_sets, bank.verify, bank.remove),
+    *(bank.list_sets, bank.verify, bank.remove, exchange.export, exchange.import_),
 )
 heads = _program(
     "heads",

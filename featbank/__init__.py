@@ -7,6 +7,8 @@ from featbank.lazy import lazy_names
 if TYPE_CHECKING:
     from featbank.bank import open_bank as open_bank
     from featbank.errors import FeatbankError as FeatbankError
+    from featbank.exchange.exporting import export_features as export_features
+    from featbank.exchange.importing import import_features as import_features
     from featbank.extraction import extract as extract
     from featbank.labels import read_labels as read_labels
     from featbank.study.checking import check as check
@@ -20,7 +22,9 @@ __version__ = "0.1.0"
 _MODULES = {
     "FeatbankError": "errors",
     "check": "study.checking",
+    "export_features": "exchange.exporting",
     "extract": "extraction",
+    "import_features": "exchange.importing",
     "init_study": "study.create",
     "open_bank": "bank",
     "read_labels": "labels",

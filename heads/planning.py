@@ -51,7 +51,9 @@ class Plan:
 
     def inputs(self) -> dict[str, str]:
         """Hashes of what the run reads. When one changes, the run is stale."""
-        files = {video: r.facts.fingerprint for video, r in self.task.recordings.items()}
+        files = {video: r.facts.identity for video, r in self.task.recordings.items()}
+        if self.spec.imported:  # nothing but the rows themselves says what they are
+            files = {v: digest(files[v], self.sets[0].videos[v].checksums) for v in files}
         jobs = [job.inputs for tuning in self.tunings for job in tuning.jobs]
         config = self.study.config
         return {
@@ -72,12 +74,7 @@ class Planner:
 
     def features(self, name: str | None) -> AnySet:
         """The named set, or the only one."""
-        if name is None:
-            if not self._bank:
-                raise FeatbankError(f"{self._bank.path} holds no features. Run `featbank extract`.")
-            name, *others = self._bank
-            if others:
-                raise FeatbankError(f"Choose a set with --features: {', '.join(self._bank)}.")
+        name = self._bank.only() if name is None else name
         if name not in self._sets:
             self._sets[name] = self._bank[name]
         return self._sets[name]

@@ -6,13 +6,22 @@ from typing import Any
 
 from featbank.bank.feature_set import FeatureSet, StoredVideo
 from featbank.bank.nodes import FORMAT_VERSION, read_record, read_set_record, write_record
-from featbank.bank.spec import SetSpec
+from featbank.bank.spec import Imported, SetSpec
 from featbank.bank.tuned import MANIFEST, TunedBackbones, TunedSet
 from featbank.errors import FeatbankError, UnknownName, differences
 from featbank.files import check_name, discard, publish, staging
 from featbank.video.facts import VideoFacts
 
-__all__ = ["AnySet", "Bank", "FeatureSet", "SetSpec", "StoredVideo", "TunedSet", "open_bank"]
+__all__ = [
+    "AnySet",
+    "Bank",
+    "FeatureSet",
+    "Imported",
+    "SetSpec",
+    "StoredVideo",
+    "TunedSet",
+    "open_bank",
+]
 
 AnySet = FeatureSet | TunedSet
 
@@ -40,9 +49,18 @@ class Bank(Mapping[str, AnySet]):
     def __repr__(self) -> str:
         return f"<Bank {self.path}: {', '.join(self) or 'empty'}>"
 
-    def facts(self) -> dict[str, VideoFacts]:
-        """Of every video in any set."""
-        firsts = (fold for found in self.values() for fold in found.folds[:1])
+    def only(self) -> str:
+        """The name of the set, where a user need not say which."""
+        if not self:
+            raise FeatbankError(f"{self.path} holds no features. Run `featbank extract`.")
+        name, *others = self
+        if others:
+            raise FeatbankError(f"Choose a set with --features: {', '.join(self)}.")
+        return name
+
+    def facts(self, without: str | None = None) -> dict[str, VideoFacts]:
+        """Of every video in any set, but for the one named."""
+        firsts = (fold for name in self if name != without for fold in self[name].folds[:1])
         return {name: video.facts for fold in firsts for name, video in fold.videos.items()}
 
     def backbones(self, name: str) -> TunedBackbones:
@@ -50,11 +68,16 @@ class Bank(Mapping[str, AnySet]):
         return TunedBackbones(self.path / f"{name}.tuned")
 
     def matching(
-        self, name: str, spec: SetSpec, tuning: Mapping[str, Any] | None = None
+        self, name: str, spec: SetSpec, tuning: Mapping[str, Any] | None = None, **facts: Any
     ) -> AnySet | None:
-        """The set of this name, if there is one. Refuses one that has other settings."""
+        """The set of this name, if there is one. Refuses one that has other settings.
+
+        A damaged record is written anew, with `tuning` or else `facts`.
+        """
         if not (place := self._place(check_name("feature set", name))).exists():
             return None
+        if (tuning or facts) and read_record(place) is None and _was_made_with(place, spec):
+            write_record(place, _record(spec, {"tuning": tuning} if tuning else facts))
         record = read_set_record(place)
         theirs = record["spec"] | record.get("tuning", {})
         if found := differences(theirs, spec.to_json() | dict(tuning or {})):
@@ -66,7 +89,7 @@ class Bank(Mapping[str, AnySet]):
 
     def create(self, name: str, spec: SetSpec, **facts: Any) -> Path:
         """Make an empty set, unless it is there already. `facts` join its record."""
-        while self.matching(name, spec, facts.get("tuning")) is None:
+        while self.matching(name, spec, **facts) is None:
             self._publish(self._place(name), spec, facts, replace=False)
         return self._place(name)
 
@@ -86,7 +109,7 @@ class Bank(Mapping[str, AnySet]):
 
     def _publish(self, path: Path, spec: SetSpec, facts: dict[str, Any], *, replace: bool) -> None:
         with staging(self.path) as staged:
-            write_record(staged, {"format": FORMAT_VERSION, "spec": spec.to_json()} | facts)
+            write_record(staged, _record(spec, facts))
             publish(staged, path, replace=replace)
 
     def _place(self, name: str) -> Path:
@@ -99,6 +122,18 @@ def open_bank(path: str | Path = ".") -> Bank:
     if not path.is_dir():
         raise FeatbankError(f"{path}: no such folder. Run `featbank extract` to make a bank.")
     return Bank(path / "bank" if (path / "bank").is_dir() else path)
+
+
+def _record(spec: SetSpec, facts: dict[str, Any]) -> dict[str, Any]:
+    return {"format": FORMAT_VERSION, "spec": spec.to_json()} | facts
+
+
+def _was_made_with(place: Path, spec: SetSpec) -> bool:
+    """By the word of a set's videos, or of its folds, which have weights of their own."""
+    children = [record for child in place.glob("*") if (record := read_record(child))]
+    wanted = spec.to_json()
+    own = {"weights": spec.weights} if spec.weights.startswith("tuned:") else {}
+    return bool(children) and all(child.get("spec", {}) | own == wanted for child in children)
 
 
 def _open(path: Path) -> AnySet:

@@ -1,8 +1,9 @@
 """Reading one feature set."""
 
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
@@ -30,6 +31,7 @@ class StoredVideo:
     facts: VideoFacts
     timeline: Timeline
     precision: str  # of the arithmetic; rows are always stored as float32
+    checksums: Mapping[str, int] = field(default_factory=dict)  # CRC-32 of each whole array
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -38,6 +40,7 @@ class StoredVideo:
             "fps": str(self.timeline.fps),
             "rows": self.timeline.count,
             "precision": self.precision,
+            "checksums": dict(self.checksums),
         }
 
     @classmethod
@@ -47,7 +50,14 @@ class StoredVideo:
             facts=VideoFacts.from_json(record["video"]),
             timeline=Timeline(Fraction(record["fps"]), record["rows"]),
             precision=record["precision"],
+            checksums=record.get("checksums", {}),
         )
+
+
+def read_video(group: Path) -> StoredVideo | None:
+    """None unless the group holds a whole video, as far as is known."""
+    record = None if (group / DAMAGED).exists() else read_record(group)
+    return None if record is None else StoredVideo.from_json(record)
 
 
 class FeatureSet(Mapping[str, Floats]):
@@ -71,8 +81,7 @@ class FeatureSet(Mapping[str, Floats]):
     @cached_property
     def videos(self) -> dict[str, StoredVideo]:
         """The whole videos, as of the first look."""
-        groups = (group for group in self.path.iterdir() if not (group / DAMAGED).exists())
-        stored = [StoredVideo.from_json(r) for group in groups if (r := read_record(group))]
+        stored = filter(None, map(read_video, self.path.iterdir()))
         return {video.name: video for video in sorted(stored, key=lambda video: video.name)}
 
     def __getitem__(self, video: str) -> Floats:
@@ -114,7 +123,7 @@ class FeatureSet(Mapping[str, Floats]):
 
     def gap(self, video: str, facts: VideoFacts) -> str | None:
         """What is wrong, unless the set holds the rows of this very file."""
-        if video in self and self.videos[video].facts.fingerprint == facts.fingerprint:
+        if video in self and self.videos[video].facts.identity == facts.identity:
             return None
         return (
             f"'{video}' is {'stale in' if video in self else 'missing from'} the set "
@@ -142,13 +151,20 @@ class FeatureSet(Mapping[str, Floats]):
             raise UnknownName(f"video in the set '{self.name}' named", video, self)
         if not 0 <= view < self.spec.views:
             raise FeatbankError(f"The set '{self.name}' has views 0 to {self.spec.views - 1}.")
-        group = self.path / safe_key(video)
+        group, name = self.path / safe_key(video), array_name(kind, view)
+        stored = self.videos[video]
         try:
-            values = np.asarray(zarr.open_array(group / array_name(kind, view), mode="r")[:])
+            values = np.asarray(zarr.open_array(group / name, mode="r")[:])
             # A missing chunk reads as the fill value, NaN, which we never store.
-            if len(values) != self.videos[video].timeline.count or np.isnan(values).any():
+            if len(values) != stored.timeline.count or np.isnan(values).any():
                 raise ValueError("rows are missing")
-        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            if name in stored.checksums and stored.checksums[name] != zlib.crc32(values.data):
+                raise ValueError("the rows differ from their checksum")
+        except (FileNotFoundError, ValueError, LookupError, TypeError, ArithmeticError) as error:
+            if read_video(group) not in (None, stored):
+                raise FeatbankError(
+                    f"{group}: another process has just replaced it. Run the command again."
+                ) from None
             with suppress(OSError):
                 (group / DAMAGED).touch()
             raise FeatbankError(self._damage(group, str(error).split(".")[0])) from None

@@ -1,7 +1,9 @@
 """Adding a video to a set, whole or not at all."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,9 @@ import zarr
 from zarr.codecs import Crc32cCodec
 
 from featbank.bank.feature_set import Floats, StoredVideo
-from featbank.bank.nodes import write_record
+from featbank.bank.nodes import read_set_record, write_record
+from featbank.bank.spec import SetSpec
+from featbank.errors import FeatbankError
 from featbank.files import publish, safe_key
 
 CHUNK_ROWS = 256
@@ -23,6 +27,7 @@ class VideoWriter:
         self._staged = staged
         self._arrays: dict[str, zarr.Array[Any]] = {}
         self._waiting: dict[str, list[Floats]] = defaultdict(list)
+        self._checksums: dict[str, int] = defaultdict(int)
 
     def append(self, arrays: Mapping[str, Floats]) -> None:
         for name, values in arrays.items():
@@ -30,11 +35,17 @@ class VideoWriter:
             if (count := sum(map(len, self._waiting[name]))) >= CHUNK_ROWS:
                 self._flush(name, count - count % CHUNK_ROWS)
 
-    def commit(self, set_path: Path, video: StoredVideo) -> None:
+    def commit(self, set_path: Path, spec: SetSpec, video: StoredVideo, *, replacing: bool) -> None:
         for name, waiting in self._waiting.items():
             self._flush(name, sum(map(len, waiting)))
-        write_record(self._staged, video.to_json())
-        publish(self._staged, set_path / safe_key(video.name))
+        if read_set_record(set_path)["spec"] != spec.to_json():
+            raise FeatbankError(
+                f"{set_path}: another process has made it anew, with other settings. "
+                "Choose another --name."
+            )
+        record = replace(video, checksums=self._checksums).to_json()
+        write_record(self._staged, record | {"spec": spec.to_json()})
+        publish(self._staged, set_path / safe_key(video.name), replace=replacing)
 
     def _flush(self, name: str, count: int) -> None:
         values = np.concatenate(self._waiting[name])
@@ -51,3 +62,4 @@ class VideoWriter:
             )
         if count:
             self._arrays[name].append(values[:count])
+            self._checksums[name] = zlib.crc32(values[:count].tobytes(), self._checksums[name])

@@ -43,7 +43,7 @@ def extract(
     source = resolve(folder, backbone, weights=weights, grid=grid, views=views, **geometry)
     name, bank = name or _default_name(source), Bank(folder.bank_path)
     tuning = source.tuned.manifest["settings"] if source.tuned else None
-    bank.matching(name, source.spec, tuning)
+    bank.matching(name, source.spec, tuning, **_facts(source.weights[0]))
     folder.require_videos()
     videos = folder.videos_of(tuning["task"] if tuning else "")
     problems = {video: text for video, text in folder.unreadable.items() if video in videos}

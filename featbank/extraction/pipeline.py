@@ -16,12 +16,12 @@ from typing import TypeVar
 import numpy as np
 
 from featbank.bank import StoredVideo
-from featbank.bank.feature_set import Floats
+from featbank.bank.feature_set import Floats, read_video
 from featbank.bank.writer import VideoWriter
 from featbank.devices import usable_cores
 from featbank.errors import VideoError
 from featbank.extraction.embedder import Embedder
-from featbank.files import staging
+from featbank.files import safe_key, staging
 from featbank.progress import progress
 from featbank.study.folder import Study
 from featbank.timeline import Timeline
@@ -50,7 +50,15 @@ def embed_videos(
         advance(len(arrays["rows"]))
         return arrays, embedder.precision
 
+    def is_there(job: Footage) -> bool:
+        """Another writer may have added it since the jobs were listed."""
+        stored = read_video(target / safe_key(job.name))
+        return stored is not None and stored.facts.identity == job.facts.identity
+
     def add(job: Footage) -> None:
+        if is_there(job):
+            advance(job.timeline.count)
+            return
         frames = cache.stream(job, threads)
         started = (
             model.submit(embed, samples, job)
@@ -68,7 +76,8 @@ def embed_videos(
                 stored = StoredVideo(
                     name=job.name, facts=job.facts, timeline=timeline, precision=least
                 )
-                writer.commit(target, stored)
+                is_stale = (target / safe_key(job.name)).exists() and not is_there(job)
+                writer.commit(target, embedder.spec, stored, replacing=is_stale)
         except VideoError as error:
             problems[job.name] = str(error)
 
