@@ -19,7 +19,7 @@ class Config:
     labels: tuple[str, ...] = ("labels",)
     video_suffix: str = ""  # only files that end in this are videos; names leave it out
     image_fps: Fraction | None = None  # of videos that are folders of images
-    accept_truncated: tuple[str, ...] = ()  # videos to read as far as they go
+    accept_truncated: tuple[str, ...] | bool = False  # videos to read as far as they go, or all
     crop: Crop = NO_CROP
     fps: Fraction = Fraction(5)  # of the grid on which every run is scored
     label_fps: Fraction | None = None  # for labels that count frames; else the video's rate
@@ -79,7 +79,7 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "labels": _texts,
     "video_suffix": _text,
     "image_fps": parse_fps,
-    "accept_truncated": _texts,
+    "accept_truncated": lambda value: value if isinstance(value, bool) else _texts(value),
     "crop": parse_crop,
     "fps": parse_fps,
     "label_fps": parse_fps,
