@@ -11,7 +11,7 @@ import heads
 from featbank import FeatbankError
 from featbank.tuning import loop
 from featbank.tuning.learner import Learner
-from featbank.video import cache
+from featbank.video import sampling
 from tests.helpers import add_trial, edit, run, run_json, write
 from tests.small import NAME, SMALL
 
@@ -116,9 +116,9 @@ def test_the_papers_warm_up_leaves_the_backbone_as_it_was(study, monkeypatch):
 
 
 def test_each_video_is_decoded_once_and_the_cache_changes_nothing(study, monkeypatch):
-    decoded, sample = [], cache.sample_frames
+    decoded, sample = [], sampling.sample_frames
     monkeypatch.setattr(
-        cache, "sample_frames", lambda *a, **k: decoded.append(a[0]) or sample(*a, **k)
+        sampling, "sample_frames", lambda *a, **k: decoded.append(a[0]) or sample(*a, **k)
     )
     cached = tune(study)
     assert len(decoded) == 6

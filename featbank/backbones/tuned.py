@@ -1,6 +1,7 @@
 """Weights that we tuned: one safetensors file, with its history in the header."""
 
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from safetensors.numpy import save
 from featbank.bank.spec import SetSpec
 from featbank.errors import FeatbankError
 from featbank.exposure import Exposure
-from featbank.files import replacing
+from featbank.files import is_intact, replacing, sealed
 
 FORMAT_VERSION = 1
 
@@ -35,10 +36,25 @@ def save_tuned(path: Path, state: Mapping[str, NDArray[Any]], history: History) 
         "spec": history.spec.to_json(),
         "exposure": history.exposure.to_json(),
     }
-    header = json.dumps({"format": FORMAT_VERSION} | record)
     arrays = {key: np.array(values, order="C") for key, values in state.items()}
+    header = json.dumps(sealed({"format": FORMAT_VERSION, "tensors": _checksums(arrays)} | record))
     with replacing(path) as draft:
         draft.write_bytes(save(arrays, {"featbank": header}))
+
+
+def is_whole(path: Path) -> bool:
+    """Whether weights that we tuned are there, and as they were saved."""
+    try:
+        with safe_open(path, "numpy") as file:
+            record, names = json.loads((file.metadata() or {})["featbank"]), file.keys()
+            found = _checksums({name: file.get_tensor(name) for name in names})
+    except (OSError, SafetensorError, KeyError, ValueError):
+        return False
+    return is_intact(record) and record.get("tensors", found) == found
+
+
+def _checksums(arrays: Mapping[str, NDArray[Any]]) -> dict[str, int]:
+    return {name: zlib.crc32(values.tobytes()) for name, values in arrays.items()}
 
 
 def read_history(path: Path) -> History | None:
@@ -50,6 +66,9 @@ def read_history(path: Path) -> History | None:
         return None
     if record.pop("format") > FORMAT_VERSION:
         raise FeatbankError(f"{path}: made by a newer featbank. Upgrade to read it.")
+    if not is_intact(record | {"format": FORMAT_VERSION}):
+        raise FeatbankError(f"{path}: damaged. Copy it again, or tune it again.")
+    record = {key: value for key, value in record.items() if key not in ("tensors", "checksum")}
     record["spec"] = SetSpec.from_json(record["spec"])
     record["exposure"] = Exposure.from_json(record["exposure"])
     record["gestures"] = tuple(record["gestures"])

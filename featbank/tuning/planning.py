@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from featbank.backbones import find_architecture
-from featbank.backbones.tuned import read_history
+from featbank.backbones.tuned import is_whole, read_history
 from featbank.backbones.weights import RANDOM, Weights
 from featbank.bank import SetSpec
 from featbank.bank.tuned import TunedBackbones
@@ -79,7 +79,7 @@ class Job(Material):
         return [{name: float(value) for name, value in row.items()} for row in rows]
 
     def is_done(self) -> bool:
-        history = read_history(self.path)
+        history = read_history(self.path) if is_whole(self.path) else None
         return history is not None and history.inputs == self.inputs
 
 
