@@ -1,9 +1,4 @@
-"""Kill extraction at random moments, and check every row that is left.
-
-    python -m tests.kills [KILLS]
-
-`make test` runs a few kills; this runs 100.
-"""
+"""Work in other processes, to kill them or to run two at once."""
 
 import itertools
 import multiprocessing
@@ -11,7 +6,6 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -97,11 +91,3 @@ def kill_loop(root, kills, seed=0):
 def _quietly(work, *arguments):
     with Path(os.devnull).open("w") as sys.stderr:
         work(*arguments)
-
-
-if __name__ == "__main__":
-    from tests import kills  # children must find the functions by this name
-
-    with tempfile.TemporaryDirectory() as folder:
-        counts = kills.kill_loop(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 100)
-    print(f"{counts.total()} kills, no wrong row. Kills by videos left: {sorted(counts.items())}")

@@ -15,8 +15,8 @@ from featbank.geometry import Geometry
 from featbank.study.folder import Study
 from featbank.video import sampling
 from tests.helpers import add_trial, make_study, run, write
-from tests.kills import arrays, die_at_step, extract, finish, kill_loop, start
-from tests.small import NAME
+from tests.processes import arrays, die_at_step, extract, finish, kill_loop, start
+from tests.small import NAME, SMALL
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and limits")
 EXTRACT = ("extract", "--backbone", NAME, "--name", "set", "--grid", 2, "--device", "cpu")
@@ -38,7 +38,7 @@ def cached_frames(study):
     return [cache.read(video, np.arange(30)).tobytes() for video in videos]
 
 
-# For each store: its folder, the command that fills it, and what that gives.
+# By its folder: what fills a store, and then reads it.
 STORES = {
     "bank": lambda study: arrays(extract(study)),
     "runs": lambda study: predictions(train(study)),
@@ -101,7 +101,7 @@ def test_two_writers_agree(study, right, store):
 
 
 @pytest.fixture
-def file_limit():
+def file_limit(capsys):  # which keeps our own output off the disk
     """Past the limit, the system fails a write halfway, as it does on a full disk."""
     import resource
 
@@ -175,6 +175,19 @@ def test_a_damaged_set_is_not_mended_with_other_settings(study):
     write(study / "bank/set.zarr/zarr.json", "")
     with pytest.raises(FeatbankError, match="damaged"):
         featbank.extract(NAME, study=study, name="set", size=20, grid=2)
+
+
+def test_damaged_tuned_weights_are_named_and_tuned_again(study):
+    def tune():
+        return featbank.tune(study=study, name="tuned", split="none", **SMALL)["A1"]
+
+    before = tune()
+    flip(study / "bank/tuned.tuned/fold-0.safetensors", -999)
+    with pytest.raises(FeatbankError, match=r"fold-0\.safetensors: damaged"):
+        featbank.extract(study=study, weights="tuned")
+    for group in ("tuned.zarr", "tuned.zarr/fold-0"):
+        write(study / "bank" / group / "zarr.json", "")
+        assert np.array_equal(tune(), before)
 
 
 def test_training_again_keeps_a_users_files(study):

@@ -196,8 +196,9 @@ def test_a_study_accepts_only_the_cut_videos_that_it_names(tmp_path):
     errors = run("featbank", "extract", "--study", tmp_path, "--backbone", NAME, fails=True).stderr
     assert "truncated_matroska.mkv: the video is truncated" in errors
     assert list(*featbank.open_bank(tmp_path).values()) == ["truncated_riff"]
-    write(tmp_path / "study.toml", "")
-    assert len(Study(tmp_path).unreadable) == 2
+    for setting, refused in (("accept_truncated = true", 0), ("", 2)):
+        write(tmp_path / "study.toml", setting)
+        assert len(Study(tmp_path).unreadable) == refused
 
 
 def test_a_capture_that_starts_between_key_frames_has_the_length_that_it_shows(tmp_path):

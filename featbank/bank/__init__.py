@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from featbank.bank.feature_set import FeatureSet, StoredVideo
+from featbank.bank.feature_set import FeatureSet, StoredVideo, read_video
 from featbank.bank.nodes import FORMAT_VERSION, read_record, read_set_record, write_record
 from featbank.bank.spec import Imported, SetSpec
 from featbank.bank.tuned import MANIFEST, TunedBackbones, TunedSet
@@ -59,9 +59,13 @@ class Bank(Mapping[str, AnySet]):
         return name
 
     def facts(self, without: str | None = None) -> dict[str, VideoFacts]:
-        """Of every video in any set, but for the one named."""
-        firsts = (fold for name in self if name != without for fold in self[name].folds[:1])
-        return {name: video.facts for fold in firsts for name, video in fold.videos.items()}
+        """Of every video in any set but the one named, even if the set's record is damaged."""
+        facts = {}
+        for place in (self._place(name) for name in self if name != without):
+            read_record(place)  # refuses a newer format
+            groups = [*place.glob("*"), *place.glob("fold-0/*")]
+            facts |= {video.name: video.facts for video in filter(None, map(read_video, groups))}
+        return facts
 
     def backbones(self, name: str) -> TunedBackbones:
         """Where tuning under this name keeps its weights, whether it has any or not."""

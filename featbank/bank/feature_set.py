@@ -57,7 +57,7 @@ class StoredVideo:
 def read_video(group: Path) -> StoredVideo | None:
     """None unless the group holds a whole video, as far as is known."""
     record = None if (group / DAMAGED).exists() else read_record(group)
-    return None if record is None else StoredVideo.from_json(record)
+    return StoredVideo.from_json(record) if record and "video" in record else None
 
 
 class FeatureSet(Mapping[str, Floats]):

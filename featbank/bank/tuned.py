@@ -42,12 +42,15 @@ class TunedSet(Mapping[str, Floats]):
         self.spec = SetSpec.from_json(record["spec"])
         self.tuning: dict[str, Any] = record["tuning"]
 
-    @cached_property
-    def folds(self) -> list[FeatureSet]:
+    @property
+    def fold_numbers(self) -> list[int]:
         """Those that are there. After an interruption, some may not be."""
         numbered = (re.fullmatch(r"fold-(\d+)", path.name) for path in self.path.iterdir())
-        numbers = sorted(int(match[1]) for match in numbered if match)
-        return [self.fold(number) for number in numbers]
+        return sorted(int(match[1]) for match in numbered if match)
+
+    @cached_property
+    def folds(self) -> list[FeatureSet]:
+        return [self.fold(number) for number in self.fold_numbers]
 
     def fold(self, number: int) -> FeatureSet:
         """The features from the backbone of one fold, counted from 0."""

@@ -51,8 +51,8 @@ def extract(
         problems |= _fill(folder, name, None, source.spec, source.weights[0], videos, device)
     else:
         tuned = TunedSet(bank.create(name, source.spec, tuning=tuning))
-        for surplus in tuned.folds[len(source.weights) :]:
-            discard(surplus.path, bank.path)
+        for surplus in set(tuned.fold_numbers) - set(range(len(source.weights))):
+            discard(tuned.fold_path(surplus), bank.path)
         for number, found in enumerate(source.weights):
             spec = replace(source.spec, weights=found.identity)
             bank.create_fold(tuned.fold_path(number), spec, **_facts(found))

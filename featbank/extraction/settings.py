@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from featbank.backbones import find_architecture
-from featbank.backbones.tuned import read_history
+from featbank.backbones.tuned import is_whole, read_history
 from featbank.backbones.weights import Weights, find_weights
 from featbank.bank import Bank, SetSpec
 from featbank.bank.tuned import TunedBackbones
@@ -77,7 +77,9 @@ def resolve(
 def _tuned_paths(tuned: TunedBackbones) -> list[str | Path | None]:
     paths: list[str | Path | None] = []
     for number, fold in enumerate(tuned.manifest["folds"]):
-        history = read_history(path := tuned.weights_path(number))
+        if (path := tuned.weights_path(number)).exists() and not is_whole(path):
+            raise FeatbankError(f"{path}: damaged. Run the command that tuned it again.")
+        history = read_history(path)
         if history is None or history.inputs != fold["inputs"]:
             raise FeatbankError(
                 f"{tuned.path}: the fold '{fold['name']}' is not tuned yet. "

@@ -108,4 +108,6 @@ class Study:
 
     @cached_property
     def _may_be_truncated(self) -> set[str | None]:
-        return set(map(Names(self.videos).find_written, self.config.accept_truncated))
+        if isinstance(named := self.config.accept_truncated, bool):
+            return {video for video in self.videos if named}
+        return set(map(Names(self.videos).find_written, named))

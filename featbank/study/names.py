@@ -17,12 +17,13 @@ from featbank.video.parts import (
     is_numbered_image,
 )
 
-SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
+SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "jacket_p"}
 # Any other file among the videos is taken for one, so that none is passed over in silence.
 NOT_VIDEOS = {
     *(".txt", ".md", ".csv", ".tsv", ".json", ".xml", ".toml", ".log", ".srt", ".vtt", ".ini"),
     *(".pdf", ".doc", ".docx", ".xls", ".xlsx", ".zip", ".ifo", ".bup", ".thm", ".lrv"),
     *(".wav", ".mp3", ".eaf", ".anvil", ".npy", ".lnk", ".url", *IMAGE_SUFFIXES),
+    *(".bdm", ".bdmv", ".cpi", ".clpi", ".mpl", ".mpls"),  # the indexes of a camcorder's card
 }
 
 
