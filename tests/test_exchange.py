@@ -163,6 +163,16 @@ def test_lengths_that_the_window_does_not_explain_are_refused(tmp_path, empty, a
     )
 
 
+@pytest.mark.parametrize("ends_s", [(10, 10), (12, 6)])
+def test_rows_far_beyond_their_labels_are_refused_unless_expected(tmp_path, empty, ends_s):
+    foreign(tmp_path / "x", counts=(61, 62))
+    for number, end_s in enumerate(ends_s):
+        write(empty / f"labels/v{number}.csv", f"start,end,label\n0,{end_s},G1\n")
+    command = ("import", tmp_path / "x/features", "--study", empty, "--fps", 5, "--lookahead", 0)
+    assert "v1.npy: the labels end after" in run("featbank", *command, fails=True).stderr
+    assert run_json("featbank", *command, "--partly-labelled")["rows"] == 123
+
+
 @pytest.mark.parametrize(
     ("harm", "message"),
     [

@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from featbank.errors import FeatbankError
+from featbank.errors import FeatbankError, refuse
 from featbank.exchange.bundle import Matrix
+
+# Shares of the rows, by which labels should end. Rows at 30 fps, imported at 25, give 0.83.
+EARLY_END_OF_ONE, EARLY_END_OF_ALL = 0.6, 0.85
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +51,24 @@ class Expected:
                     "and that both come from one trial."
                 )
         return None
+
+
+def check_labels_reach(
+    matrices: Mapping[str, Matrix], expected: Mapping[str, Expected], time_axis: int
+) -> None:
+    """Where labels are all there is to go by, rows far beyond them mean a wrong rate."""
+    shares = {
+        matrices[key].where: (found.lengths[0].samples + 1) / matrices[key].sides[time_axis]
+        for key, found in expected.items()
+        if found.lengths and not any(length.is_whole for length in found.lengths)
+    }
+    all_early = all(share < EARLY_END_OF_ALL for share in shares.values())
+    refuse(
+        f"{where}: the labels end after {share:.0%} of the rows. Check --fps; if the rest is "
+        "truly unlabelled, pass --partly-labelled."
+        for where, share in shares.items()
+        if all_early or share < EARLY_END_OF_ONE
+    )
 
 
 def find_time_axis(

@@ -14,14 +14,14 @@ from featbank.bank import AnySet, Bank, SetSpec, StoredVideo
 from featbank.bank.writer import VideoWriter
 from featbank.errors import FeatbankError, refuse
 from featbank.exchange import companions, folders, hdf5
-from featbank.exchange.alignment import Expected, Length, find_time_axis
+from featbank.exchange.alignment import Expected, Length, check_labels_reach, find_time_axis
 from featbank.exchange.bundle import Incoming, Matrix
 from featbank.exchange.origin import Origin
 from featbank.files import slug, staging
 from featbank.progress import progress
 from featbank.study.dataset import read_dataset
 from featbank.study.folder import Study
-from featbank.study.names import Names
+from featbank.study.names import Names, find_files
 from featbank.timeline import ROUNDING_S, Number, Timeline
 from featbank.video.facts import VideoFacts
 
@@ -47,6 +47,7 @@ def import_features(
     lookahead: Number | None = None,
     lookback: Number | None = None,
     time_axis: int | None = None,
+    partly_labelled: bool = False,
 ) -> AnySet:
     """Add an HDF5 file, an MS-TCN folder or a folder of .npy files to the bank, as one set.
 
@@ -67,6 +68,8 @@ def import_features(
         if time_axis is None:
             time_axis = find_time_axis(incoming.matrices, expected, incoming.time_axis)
         spec = _fitted(spec, incoming.matrices, expected, time_axis)
+        if not partly_labelled:
+            check_labels_reach(incoming.matrices, expected, time_axis)
         videos = {
             key: _stored(arrivals[key], matrix, expected[key], time_axis)
             for key, matrix in incoming.matrices.items()
@@ -79,7 +82,7 @@ def import_features(
                 "Choose another --name."
             )
         _add_rows(bank, name, videos, incoming.matrices, time_axis)
-    labelled = {a.name for a in arrivals.values() if a.labels_end_s} | folder.label_files.keys()
+    labelled = {a.name for a in arrivals.values() if a.labels_end_s}
     _add_labels(folder, incoming, origin, videos, labelled)
     names = {key: video.name for key, video in videos.items()}
     companions.add_trials(folder, {names[k]: origin.trials[k] for k in names if k in origin.trials})
@@ -94,7 +97,8 @@ def _add_labels(
     videos: Mapping[str, StoredVideo],
     labelled: set[str],
 ) -> None:
-    new = [key for key in incoming.labels if videos[key].name not in labelled]
+    taken = labelled | {name for name, _ in find_files(study.label_folders)}  # readable or not
+    new = [key for key in incoming.labels if videos[key].name not in taken]
     for key in new:
         labels = list(map(origin.gesture, incoming.labels[key]))
         companions.add_labels(study, videos[key].name, labels, videos[key].timeline)
