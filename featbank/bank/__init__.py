@@ -60,7 +60,7 @@ class Bank(Mapping[str, AnySet]):
 
     def facts(self, without: str | None = None) -> dict[str, VideoFacts]:
         """Of every video in any set but the one named, even if the set's record is damaged."""
-        facts = {}
+        facts: dict[str, VideoFacts] = {}
         for place in (self._place(name) for name in self if name != without):
             read_record(place)  # refuses a newer format
             groups = [*place.glob("*"), *place.glob("fold-0/*")]
