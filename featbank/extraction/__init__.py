@@ -43,7 +43,7 @@ def extract(
     source = resolve(folder, backbone, weights=weights, grid=grid, views=views, **geometry)
     name, bank = name or _default_name(source), Bank(folder.bank_path)
     tuning = source.tuned.manifest["settings"] if source.tuned else None
-    bank.matching(name, source.spec, tuning)
+    bank.matching(name, source.spec, tuning, **_facts(source.weights[0]))
     folder.require_videos()
     videos = folder.videos_of(tuning["task"] if tuning else "")
     problems = {video: text for video, text in folder.unreadable.items() if video in videos}
@@ -51,8 +51,8 @@ def extract(
         problems |= _fill(folder, name, None, source.spec, source.weights[0], videos, device)
     else:
         tuned = TunedSet(bank.create(name, source.spec, tuning=tuning))
-        for surplus in tuned.folds[len(source.weights) :]:
-            discard(surplus.path, bank.path)
+        for surplus in set(tuned.fold_numbers) - set(range(len(source.weights))):
+            discard(tuned.fold_path(surplus), bank.path)
         for number, found in enumerate(source.weights):
             spec = replace(source.spec, weights=found.identity)
             bank.create_fold(tuned.fold_path(number), spec, **_facts(found))
