@@ -56,15 +56,39 @@ def tune(
     if objective not in OBJECTIVES:
         raise UnknownName("objective", objective, OBJECTIVES)
     check_schedule(recipe, steps, batch)
-    folder, aim = Study(study), OBJECTIVES[objective](recipe == "paper")
+    folder = Study(study)
     geometry: dict[str, Any] = {"fps": fps, "frames": frames, "stride": stride, "size": size}
     source = resolve(folder, backbone, weights=weights, grid=grid, views=views, **geometry)
-    schedule = GAZIS if recipe == "paper" else usual_recipe(source, aim)
-    if aim.uses_labels and videos is not None:
-        raise FeatbankError(f"--videos has no labels, which the objective '{objective}' needs.")
     asked: dict[str, Any] = {"split_seed": split_seed, "annot": float(annot), "validate": validate}
     asked |= {"transductive": transductive, "recipe": recipe, "steps": steps, "batch": batch}
-    if not aim.uses_labels and (videos is not None or transductive or split == "none"):
+    where: dict[str, Any] = {"task": task, "split": split, "videos": videos}
+    sets = []
+    for tuning in plan_tunings(folder, source, objective, asked, name=name, seed=seed, **where):
+        run_tuning(tuning, folder, device)
+        sets.append(
+            extract(study=study, weights=tuning.folder.name, grid=grid, views=views, device=device)
+        )
+    return sets if len(sets) > 1 else sets[0]
+
+
+def plan_tunings(
+    folder: Study,
+    source: Source,
+    objective: str,
+    asked: dict[str, Any],
+    *,
+    name: str | None,
+    seed: int,
+    task: str | None,
+    split: str | Path | None,
+    videos: str | Path | None,
+) -> list[Tuning]:
+    """What `tune` would train, checked. `asked` holds its options for folds and schedule."""
+    aim = OBJECTIVES[objective](asked["recipe"] == "paper")
+    schedule = GAZIS if asked["recipe"] == "paper" else usual_recipe(source, aim)
+    if aim.uses_labels and videos is not None:
+        raise FeatbankError(f"--videos has no labels, which the objective '{objective}' needs.")
+    if not aim.uses_labels and (videos is not None or asked["transductive"] or split == "none"):
         work = [_without_folds(folder, source, task, videos)]
     else:
         work = _by_task(folder, source, aim, task, split, asked)
@@ -78,20 +102,14 @@ def tune(
             materials,
             spec=source.spec,
             objective=aim,
-            recipe=schedule.adjusted(steps=steps, batch=batch),
+            recipe=schedule.adjusted(steps=asked["steps"], batch=asked["batch"]),
             seed=seed,
             settings=settings,
         )
         check_name_is_free(tuning)
         bank.matching(named, replace(source.spec, weights=f"tuned:{named}"), tuning.settings)
         tunings.append(tuning)
-    sets = []
-    for tuning in tunings:
-        run_tuning(tuning, folder, device)
-        sets.append(
-            extract(study=study, weights=tuning.folder.name, grid=grid, views=views, device=device)
-        )
-    return sets if len(sets) > 1 else sets[0]
+    return tunings
 
 
 Work = tuple[dict[str, Any], list[Material]]
