@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from featbank import __version__
+from featbank.devices import find_device
 from featbank.splits import Fold
 from heads import on_bank
 from heads.end_to_end import running as end_to_end
@@ -47,6 +49,10 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
         },
         "parameters": first.parameters,
         "training_s": time.perf_counter() - started,
+        "frames_per_s": _frames_per_s(outcomes),
+        "device": find_device(device).type,
+        "schedule": asdict(plan.tunings[0].recipe if plan.tunings else plan.recipe),
+        "test_labels": _test_labels(plan),
         "versions": {"featbank": __version__, "torch": str(torch.__version__)},
         "scores": {level: mean_scores([each[level] for each in scores]) for level in scores[0]},
         "scores_by_seed": scores,
@@ -73,6 +79,20 @@ def _score(plan: Plan, outcomes: Sequence[Outcome]) -> dict[str, Scores]:
         videos = ((p.timeline.labels(truth[v]), p.labels) for fold in rows for v, p in fold.items())
         scores["men"] = men_scores(videos, window=plan.spec.geometry.history + 1)
     return scores
+
+
+def _frames_per_s(outcomes: Sequence[Outcome]) -> float | None:
+    frames = sum(p.timeline.count for found in outcomes for p in found.predictions.values())
+    return frames / sum(found.predicting_s for found in outcomes) if frames else None
+
+
+def _test_labels(plan: Plan) -> dict[str, list[list[str]]] | None:
+    """The instances that were scored, where those are not all of a test video's."""
+    if not plan.split.shares_videos:
+        return None
+    return {
+        v: [s.to_json() for s in found] for f in plan.split.folds for v, found in f.test.items()
+    }
 
 
 def _marks(plan: Plan) -> list[str]:

@@ -1,6 +1,7 @@
 """Training a head on each fold of a feature set, and predicting the test videos."""
 
 import math
+import time
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -49,12 +50,14 @@ def outcomes(plan: Plan, device: str | None) -> Iterator[Outcome]:
                 else:
                     with seeded(seed, fold.name):
                         model = fit(examples, head_type, shape, recipe)
+                started = time.perf_counter()
                 yield Outcome(
                     seed=seed,
                     fold=number,
                     predictions={
                         v: model.predict(features, v).among(plan.task.gestures) for v in fold.test
                     },
+                    predicting_s=time.perf_counter() - started,
                     gestures=model.gestures,
                     look_back=model.head.look_back,
                     look_ahead=model.head.look_ahead,

@@ -20,5 +20,6 @@ class Outcome:
     look_back: int = 0  # in rows, beyond the volume
     look_ahead: int = 0
     parameters: int
+    predicting_s: float  # for all of `predictions`
     curve: Sequence[Mapping[str, float]]
     weights: Arrays = field(default_factory=dict)  # unless they are kept in the bank

@@ -1,5 +1,6 @@
 """Tuning each fold, then predicting its test videos."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -28,7 +29,7 @@ def outcomes(plan: Plan, device: str | None) -> Iterator[Outcome]:
         for number, (job, fold) in enumerate(zip(tuning.jobs, plan.split.folds, strict=True)):
             weights = find_weights(architecture, job.path)
             embedder = Embedder(plan.spec, weights, device, load_readout(weights, tuning.objective))
-            predictions = {}
+            predictions, started = {}, time.perf_counter()
             with progress(f"Predicting {fold.name}", len(fold.test), "videos") as advance:
                 for video, segments in fold.test.items():
                     footage = plan.study.footage(video, plan.spec.geometry)
@@ -44,6 +45,7 @@ def outcomes(plan: Plan, device: str | None) -> Iterator[Outcome]:
                 seed=tuning.seed,
                 fold=number,
                 predictions=predictions,
+                predicting_s=time.perf_counter() - started,
                 gestures=job.gestures,
                 parameters=embedder.parameters,
                 curve=job.curve(),
