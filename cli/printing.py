@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from heads.reporting.table import Table
+    from heads.reporting.parts import Table
 
 
 def print_json(value: object) -> None:
@@ -31,10 +31,10 @@ def print_table(
 
 
 def print_runs(tables: Iterable["Table"]) -> None:
-    from heads.reporting.table import LEGEND
+    from heads.reporting.tables.overview import LEGEND
 
     for table in tables:
-        click.secho(table.title, bold=True)
-        print_table(table.header, table.rows)
+        click.secho(table.caption, bold=True)
+        print_table(table.header, table.rows, text_columns=table.text_columns)
         click.echo("".join(f"{note}\n" for note in table.notes))
     click.secho(click.wrap_text(LEGEND, width=100), dim=True)

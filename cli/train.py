@@ -30,7 +30,7 @@ from heads.models import HEADS
 @options.as_json
 def train(as_json: bool, **settings: Any) -> None:
     """Train a head on each fold, and score it on the held-out videos."""
-    from heads.reporting.table import run_tables
+    from heads.reporting.tables.overview import run_tables
 
     done = heads.train(**settings)
     if as_json:

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 from featbank.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from heads.comparison.document import copy_document as copy_document
     from heads.demonstration import demo as demo
     from heads.models.base import Head as Head
-    from heads.reporting import report as report
+    from heads.reporting.command import plan_report as plan_report
+    from heads.reporting.command import report as report
     from heads.runs import list_runs as list_runs
     from heads.runs import load as load
     from heads.runs import remove_set as remove_set
@@ -16,11 +18,13 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Head": "models.base",
+    "copy_document": "comparison.document",
     "demo": "demonstration",
     "list_runs": "runs",
     "load": "runs",
+    "plan_report": "reporting.command",
     "remove_set": "runs",
-    "report": "reporting",
+    "report": "reporting.command",
     "score": "scoring.folders",
     "train": "training",
 }

@@ -14,7 +14,7 @@ from featbank.text import format_table
 from featbank.tuning.command import tune
 from heads.demonstration.drawing import Camera, write_video
 from heads.demonstration.motion import GESTURES, Performance
-from heads.reporting import Report, report
+from heads.reporting.command import Report, report
 from heads.training import train
 
 TASK = "synthetic peg transfer"
@@ -38,7 +38,7 @@ def demo(folder: str | Path = "demo", *, device: str | None = None) -> Report:
     small: dict[str, Any] = {"weights": "random", "size": 32, "steps": 60, "batch": 16, "views": 2}
     tune("i3d", "next-frame", study=root, name="i3d-next-frame", device=device, **small)
     train("transformer", study=root, features="i3d-next-frame", device=device)
-    return report(root)
+    return report(study=root)
 
 
 def draw_study(root: Path, operators: int = 4, trials: int = 2) -> None:

@@ -1,0 +1,1 @@
+"""Comparison documents: reading one, planning its work, and doing what is not cached."""

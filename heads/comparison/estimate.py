@@ -1,0 +1,100 @@
+"""A rough forecast of a step's time: its arithmetic, over this machine's measured speed."""
+
+import time
+from functools import cache
+from math import prod
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from featbank.backbones import find_architecture
+from featbank.bank import SetSpec
+from featbank.clips import CLIP_STEP_S, clip_rows
+from featbank.devices import find_device
+from featbank.geometry import Geometry
+from featbank.study.dataset import Task
+from featbank.study.folder import Study
+from featbank.timeline import Timeline
+from featbank.tuning.planning import Tuning
+from heads.comparison.steps import Extract, Step, Train, Tune
+from heads.models import find_head
+from heads.recipes import find_recipe
+
+BACKWARD = 3  # a training step costs about three forward passes
+EFFICIENCY = 0.5  # of a whole network, against one large convolution
+STEP_S, LOAD_S = 0.005, 1.0  # the least that a training step takes, and building a backbone
+PROJECTED_WIDTH, USUAL_WIDTH = 256, 1024  # of a head's input, by our recipe and by a paper's
+
+
+def estimate_s(step: Step, study: Study, device: str | None) -> float:
+    speed = EFFICIENCY * _flops_per_s(find_device(device))
+    if isinstance(step, Train) and not step.tunings:
+        return _head_s(step, speed)
+    volume_s = _volume_flops(step.spec.backbone, step.spec.geometry) / speed
+    if isinstance(step, Train):
+        predicting_s = volume_s * _task_rows(step.task, step.spec)
+        return sum(_tuning_s(tuning, volume_s) + predicting_s for tuning in step.tunings)
+    videos = study.videos_of("" if isinstance(step, Extract) else step.tuning.settings["task"])
+    facts = [found for video, found in study.facts.items() if video in videos]
+    rows = sum(found.duration_s * (step.spec.geometry.fps or found.fps) for found in facts)
+    extracting_s = LOAD_S + volume_s * step.spec.views * float(rows)
+    if isinstance(step, Tune):
+        return _tuning_s(step.tuning, volume_s) + extracting_s * len(step.tuning.jobs)
+    return extracting_s
+
+
+def _task_rows(task: Task, spec: SetSpec) -> int:
+    facts = [recording.facts for recording in task.recordings.values()]
+    return sum(Timeline.covering(f.duration_s, spec.geometry.fps or f.fps).count for f in facts)
+
+
+def _tuning_s(tuning: Tuning, volume_s: float) -> float:
+    total, recipe = 0.0, tuning.recipe
+    for job in (job for job in tuning.jobs if not job.is_done()):
+        examples = sum(
+            sum(1 for _ in tuning.objective.examples(video.geometry, video.timeline, segments))
+            for video, segments in job.train.items()
+        )
+        passes = [BACKWARD if rate else 1 for rate, _ in recipe.rates(examples)]
+        total += LOAD_S + STEP_S * len(passes) + volume_s * recipe.batch * sum(passes)
+    return total
+
+
+def _head_s(step: Train, speed: float) -> float:
+    asked = step.settings
+    recipe = find_recipe(asked.recipe, asked.head, steps=asked.steps, batch=asked.batch)
+    width = USUAL_WIDTH if recipe.as_published else PROJECTED_WIDTH
+    with torch.device("meta"):
+        head = find_head(asked.head)(
+            feature_dim=width, num_gestures=len(step.task.gestures), narrow=not recipe.as_published
+        )
+    weights = sum(weight.numel() for weight in head.parameters())
+    flops = BACKWARD * 2 * weights * clip_rows(step.spec.geometry) * recipe.batch
+    labelled_s = (
+        sum(s.end_s - s.start_s for segments in fold.train.values() for s in segments)
+        for fold in step.split.folds
+    )
+    steps = sum(recipe.steps(round(seconds / CLIP_STEP_S)) for seconds in labelled_s)
+    return LOAD_S + len(asked.seeds) * steps * (STEP_S + flops / speed)
+
+
+@cache
+def _volume_flops(backbone: str, geometry: Geometry) -> int:
+    """Counted on a network that has shapes and no numbers."""
+    with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
+        network = find_architecture(backbone).build(geometry).eval()
+        network(torch.empty(1, 3, geometry.frames, geometry.height, geometry.width))
+    return int(counter.get_total_flops())
+
+
+@cache
+def _flops_per_s(device: torch.device) -> float:
+    batch, precision = (1, torch.float32) if device.type == "cpu" else (64, torch.float16)
+    volumes = torch.ones(batch, 64, 8, 28, 28, device=device, dtype=precision)
+    kernel = torch.ones(64, 64, 3, 3, 3, device=device, dtype=precision)
+    times_s = []
+    for _ in range(3):
+        started = time.perf_counter()
+        torch.conv3d(volumes, kernel, padding=1).sum().item()
+        times_s.append(time.perf_counter() - started)
+    return 2 * volumes.numel() * prod(kernel.shape[1:]) / min(times_s)

@@ -1,0 +1,209 @@
+"""From a document's models to the steps that they need, with nothing done twice."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from featbank.bank import Bank, SetSpec, TunedSet
+from featbank.errors import FeatbankError, refuse
+from featbank.extraction.settings import Source, resolve
+from featbank.files import digest, slug
+from featbank.splits import default_split, make_split
+from featbank.study.dataset import Task
+from featbank.study.folder import Study
+from featbank.tuning.command import plan_tunings
+from featbank.tuning.planning import Tuning
+from heads.comparison import quick
+from heads.comparison.block import Model
+from heads.comparison.document import Document
+from heads.comparison.keys import BACKBONE_KEYS, END_TO_END_KEYS
+from heads.comparison.steps import Extract, Step, Train, Tune, is_extracted
+from heads.planning import Planner
+from heads.runs import Run
+from heads.settings import EndToEnd, Settings
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """For each block of a document, its models with the run that each task needs."""
+
+    blocks: list[list[tuple[Model, Train]]]
+
+    @property
+    def steps(self) -> list[Step]:
+        """Each once, after the one that it needs."""
+        trains = [train for block in self.blocks for _, train in block]
+        ordered = (step for train in trains for step in (train.needs, train) if step)
+        return list(dict.fromkeys(ordered))
+
+
+def plan_document(
+    document: Document, study: Study, *, task: str | None = None, is_quick: bool = False
+) -> Schedule:
+    """Checks every model against the study, and raises one error for all that cannot run."""
+    scheduler, blocks, problems = _Scheduler(study, task, is_quick), [], []
+    for block in document.blocks:
+        planned = []
+        for model in block.models:
+            try:
+                planned += [(model, train) for train in scheduler.trains(model)]
+            except FeatbankError as error:
+                problems.append(str(error))
+        blocks.append(planned)
+    refuse(dict.fromkeys(problems))
+    return Schedule(blocks)
+
+
+class _Scheduler:
+    def __init__(self, study: Study, task: str | None, is_quick: bool) -> None:
+        self.study, self.bank, self.planner = study, Bank(study.bank_path), Planner(study)
+        self.dataset = self.planner.dataset(())
+        self.tasks = self.dataset.select(task)
+        self.prefix = quick.PREFIX if is_quick else ""
+        self._backbones: dict[str, Extract | Tune] = {}
+        self._trains: dict[str, Train] = {}
+
+    def trains(self, model: Model) -> Iterator[Train]:
+        asked = dict(model.settings)
+        if "features" in asked:
+            with _blaming(model, "features"):
+                stored = self.planner.features(asked["features"])
+            tuned = stored.tuning if isinstance(stored, TunedSet) else {}
+            followed = ("task", "split", "split_seed", "annot", "validate", "transductive")
+            asked = {key: tuned[key] for key in followed if tuned.get(key)} | asked
+        with _blaming(model, "task"):
+            tasks = [task for task in self.dataset.select(asked.get("task")) if task in self.tasks]
+        for task in tasks:
+            yield self._train(model, {"split": default_split(task)} | asked, task)
+
+    def _train(self, model: Model, asked: dict[str, Any], task: Task) -> Train:
+        if self.prefix:
+            if "backbone" in asked:
+                with _blaming(model):
+                    self._source(asked)  # a trial must find fault with the real settings too
+                asked["split"] = quick.fewer_folds(asked["split"])
+            asked = quick.shrink(asked)
+        settings = _settings(asked, task)
+        with _blaming(model, "split"):
+            options: dict[str, Any] = {"annot": settings.annot, "validate": settings.validate}
+            split = make_split(
+                self.study, self.dataset, task, settings.split, seed=settings.split_seed, **options
+            )
+        with _blaming(model):
+            needs = self._backbone(asked, settings, task)
+            settings = replace(settings, features=needs.name) if needs else settings
+            name = self._run_name(settings)
+            if name not in self._trains:
+                tunings: tuple[Tuning, ...]
+                if needs:
+                    spec, tunings = needs.spec, ()
+                else:
+                    plan = self.planner.plan(settings, name)
+                    spec, tunings = plan.spec, tuple(plan.tunings)
+                path = self.study.root / "runs" / name
+                self._trains[name] = Train(
+                    name=name,
+                    settings=settings,
+                    task=task,
+                    split=split,
+                    spec=spec,
+                    needs=needs,
+                    tunings=tunings,
+                    path=path,
+                    stale=self._staleness(Run(path), settings, needs) if path.exists() else None,
+                )
+        return self._trains[name]
+
+    def _run_name(self, settings: Settings) -> str:
+        features = settings.features and settings.features.removeprefix(self.prefix)
+        named = replace(settings, features=features)
+        return self.prefix + named.default_name(with_task=len(self.dataset.tasks) > 1)
+
+    def _staleness(self, run: Run, settings: Settings, needs: Extract | Tune | None) -> str | None:
+        if run.settings != settings:
+            raise FeatbankError(f"{run.path} was trained with other settings. Rename that folder.")
+        if isinstance(needs, Tune) and not needs.cached:
+            return "Its backbone's videos or labels changed."
+        return run.staleness(self.planner)
+
+    def _backbone(
+        self, asked: dict[str, Any], settings: Settings, task: Task
+    ) -> Extract | Tune | None:
+        if settings.features or settings.end_to_end:
+            return None
+        is_tuned = asked.get("tune", "none") != "none"
+        step = self._tune(asked, settings, task) if is_tuned else self._extract(asked)
+        return self._backbones.setdefault(step.name, step)
+
+    def _source(self, asked: dict[str, Any]) -> Source:
+        return resolve(self.study, **_backbone_options(asked))
+
+    def _extract(self, asked: dict[str, Any]) -> Extract:
+        source = self._source(asked)
+        if source.tuned:
+            raise FeatbankError(f'Name a tuned set as features = "{source.tuned.name}".')
+        name = self._set_name(source.spec)
+        cached = all(is_extracted(self.bank, name, task) for task in self.tasks)
+        return Extract(name=name, spec=source.spec, options=_backbone_options(asked), cached=cached)
+
+    def _set_name(self, spec: SetSpec) -> str:
+        """Any set with these settings serves, whatever it is called."""
+        own = f"{self.prefix}{slug(spec.backbone)}-{digest(spec.to_json())[:6]}"
+        if self.prefix or own in self.bank:
+            return own
+        others = (name for name in self.bank if not name.startswith(quick.PREFIX))
+        return next((name for name in others if self.planner.features(name).spec == spec), own)
+
+    def _tune(self, asked: dict[str, Any], settings: Settings, task: Task) -> Tune:
+        source, objective = self._source(asked), asked["tune"]
+        shared = ("split_seed", "annot", "validate", "transductive", "recipe")
+        options = {key: getattr(settings, key) for key in shared}
+        options |= {"steps": asked.get("tune_steps"), "batch": asked.get("tune_batch")}
+        videos = asked.get("videos") and self.study.root / asked["videos"]
+        where: dict[str, Any] = {"task": task.name, "split": settings.split, "videos": videos}
+        where["seed"] = settings.seeds[0]
+        (tuning,) = plan_tunings(self.study, source, objective, options, name=None, **where)
+        if self.prefix:
+            name = self.prefix + tuning.folder.name
+            (tuning,) = plan_tunings(self.study, source, objective, options, name=name, **where)
+        name, jobs = tuning.folder.name, tuning.jobs
+        cached = all(job.is_done() for job in jobs) and is_extracted(self.bank, name, task, jobs)
+        return Tune(name=name, spec=source.spec, tuning=tuning, cached=cached)
+
+
+def _backbone_options(asked: dict[str, Any]) -> dict[str, Any]:
+    return {key: asked[key] for key in (*BACKBONE_KEYS, "grid", "views") if key in asked}
+
+
+def _settings(asked: dict[str, Any], task: Task) -> Settings:
+    """With the defaults of `train`, so that a run from the command line counts as cached."""
+    joint = {key: asked[key] for key in (*BACKBONE_KEYS, *END_TO_END_KEYS) if key in asked}
+    is_joint, recipe = asked.get("end_to_end", False), asked.get("recipe", "default")
+    seed = asked.get("seed", 0)
+    return Settings(
+        features=asked.get("features"),
+        end_to_end=EndToEnd(**joint) if is_joint else None,
+        head=asked.get("head", "transformer"),
+        task=task.name,
+        split=asked["split"],
+        split_seed=asked.get("split_seed", 0),
+        annot=asked.get("annot", 1.0),
+        validate=asked.get("validate", False) or (is_joint and recipe == "paper"),
+        transductive=asked.get("transductive", False),
+        exclude=(),
+        seeds=tuple(range(seed, seed + asked.get("seeds", 1))),
+        lookahead_s=asked.get("lookahead", 0.0),
+        recipe=recipe,
+        steps=asked.get("steps"),
+        batch=asked.get("batch"),
+    )
+
+
+@contextmanager
+def _blaming(model: Model, key: str = "") -> Iterator[None]:
+    """Gives an error the line of its key, or else that of its model."""
+    try:
+        yield
+    except FeatbankError as error:
+        raise FeatbankError(f"{model.place.of(key)}: {error}") from None

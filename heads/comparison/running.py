@@ -1,0 +1,83 @@
+"""Showing a schedule, and carrying it out."""
+
+import logging
+from dataclasses import dataclass
+
+from featbank.errors import FeatbankError
+from featbank.study.folder import Study
+from heads.comparison.planning import Schedule
+from heads.comparison.steps import Step, Train
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Planned:
+    step: str  # extract, tune or train
+    name: str  # of the set or run
+    cached: bool
+    estimate_s: float | None  # None where it cannot be told
+
+    @property
+    def state(self) -> str:
+        return "cached" if self.cached else f"to do, {_roughly(self.estimate_s)}"
+
+
+def describe(schedule: Schedule, study: Study, device: str | None) -> list[Planned]:
+    if not all(step.cached for step in schedule.steps):
+        from featbank.devices import find_device  # only now is torch worth importing
+
+        find_device(device)
+    return [
+        Planned(type(step).__name__.lower(), step.name, step.cached, _estimate(step, study, device))
+        for step in schedule.steps
+    ]
+
+
+def plan_lines(plan: list[Planned]) -> list[str]:
+    todo = [step for step in plan if not step.cached]
+    width = max((len(step.state) for step in plan), default=0)
+    total = _roughly(sum(step.estimate_s or 0 for step in todo))
+    return [
+        *(f"{step.state:<{width}}  {step.step:<8}{step.name}" for step in plan),
+        f"{len(plan) - len(todo)} of {len(plan)} steps are cached."
+        + f" The rest take {total} on this machine." * bool(todo),
+    ]
+
+
+def carry_out(schedule: Schedule, study: Study, device: str | None) -> dict[Step, str]:
+    """Do what is not cached. Gives the error of each step that failed, or needed one that did."""
+    failures: dict[Step, str] = {}
+    todo = [step for step in schedule.steps if not step.cached]
+    for number, step in enumerate(todo, 1):
+        if isinstance(step, Train) and step.needs is not None and step.needs in failures:
+            failures[step] = failures[step.needs]
+            continue
+        log.info("Step %d of %d: %s", number, len(todo), step.name)
+        try:
+            step.carry_out(study, device)
+        except Exception as error:  # whatever stops one model must not stop the others
+            known = isinstance(error, FeatbankError)
+            failures[step] = str(error) if known else f"{type(error).__name__}: {error}"
+            log.warning("%s failed. %s", step.name, failures[step])
+    return failures
+
+
+def _estimate(step: Step, study: Study, device: str | None) -> float | None:
+    if step.cached:
+        return 0.0
+    from heads.comparison.estimate import estimate_s
+
+    try:
+        return estimate_s(step, study, device)
+    except Exception:  # a network that cannot be built fails at its own step, with its message
+        return None
+
+
+def _roughly(seconds: float | None) -> str:
+    if seconds is None:
+        return "time unknown"
+    for unit, length_s in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length_s:
+            return f"about {seconds / length_s:.0f} {unit}"
+    return f"about {seconds:.0f} s"

@@ -1,0 +1,80 @@
+"""The three kinds of work that a comparison asks for. Each knows whether it is cached."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from featbank.bank import Bank, SetSpec
+from featbank.extraction import extract
+from featbank.splits import Split
+from featbank.study.dataset import Task
+from featbank.study.folder import Study
+from featbank.tuning.planning import Job, Tuning
+from featbank.tuning.running import run_tuning
+from heads.runs import Run
+from heads.settings import Settings
+from heads.training import train
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Extract:
+    name: str
+    spec: SetSpec
+    options: dict[str, Any]  # of the backbone
+    cached: bool
+
+    def carry_out(self, study: Study, device: str | None) -> None:
+        extract(study=study.root, name=self.name, device=device, **self.options)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tune:
+    name: str
+    spec: SetSpec
+    tuning: Tuning
+    cached: bool
+
+    def carry_out(self, study: Study, device: str | None) -> None:
+        run_tuning(self.tuning, study, device)
+        grid, views = self.spec.grid, self.spec.views
+        extract(study=study.root, weights=self.name, grid=grid, views=views, device=device)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Train:
+    name: str
+    settings: Settings
+    task: Task
+    split: Split
+    spec: SetSpec
+    needs: Extract | Tune | None = None
+    tunings: tuple[Tuning, ...] = ()  # of an end-to-end run
+    path: Path
+    stale: str | None  # why the run at `path` is out of date
+
+    @property
+    def cached(self) -> bool:
+        return self.path.exists() and not self.stale
+
+    def carry_out(self, study: Study, device: str | None) -> None:
+        asked = self.settings.to_json()
+        seeds, joint = asked.pop("seeds"), asked.pop("end_to_end")
+        asked |= {"seed": seeds[0], "seeds": len(seeds), "lookahead": asked.pop("lookahead_s")}
+        asked |= {"end_to_end": joint is not None, **(joint or {})}
+        train(study=study.root, name=self.name, device=device, **asked)
+
+    def run(self) -> Run | None:
+        return Run(self.path) if self.path.exists() else None
+
+
+Step = Extract | Tune | Train
+
+
+def is_extracted(bank: Bank, name: str, task: Task, jobs: list[Job] | None = None) -> bool:
+    """Whether a set holds all the task's videos and, if `jobs` tuned it, holds theirs."""
+    if name not in bank:
+        return False
+    folds = bank[name].folds
+    if jobs is not None and [f.exposure for f in folds] != [job.exposure for job in jobs]:
+        return False
+    return not any(f.gap(video, r.facts) for f in folds for video, r in task.recordings.items())
