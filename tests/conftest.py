@@ -28,3 +28,13 @@ def _banked(tmp_path_factory):
 def banked(_banked, tmp_path):
     """The same study, with the set 'resnet18'."""
     return shutil.copytree(_banked, tmp_path / "study")
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Reports leave their figures empty, for tests that look at none. Drawing takes seconds."""
+
+    def save(figure, folder):
+        (folder / f"{figure.name}.png").touch()
+
+    monkeypatch.setattr("heads.reporting.figures.canvas.save", save)

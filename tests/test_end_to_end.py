@@ -46,7 +46,7 @@ def test_the_window_protocol_reports_mens_accuracy_and_can_fill_a_bank(study):
         heads.remove_set(found.name, study)
 
 
-def test_the_instance_protocol_is_marked_and_scores_only_gestures(tmp_path):
+def test_the_instance_protocol_is_marked_and_scores_only_gestures(tmp_path, undrawn):
     make_study(tmp_path, trials=4, seconds=2)
     flags = ("--end-to-end", "--backbone", NAME, "--protocol", "instance", "--split", "instances")
     found = run_json("heads", "train", "--study", tmp_path, *flags, "--steps", 60, "--batch", 8)

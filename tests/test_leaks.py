@@ -86,9 +86,9 @@ def test_a_test_subjects_video_of_another_task_is_a_leak(study):
     tune(study, task="pegs", split="loso", weights="t", name="next")
 
 
-def test_transductive_runs_are_marked_in_every_table(study):
+def test_transductive_runs_are_marked_in_every_table(study, undrawn):
     tune(study, "next-frame", transductive=True)
     assert train(study).summary()["marks"] == ["transductive"]
     for command in ("report", "list"):
         assert "(transductive)" in run("heads", command, "--study", study).stdout
-    assert "(transductive)" in heads.report(study).path.read_text(encoding="utf-8")
+    assert "(transductive)" in heads.report(study=study).path.read_text(encoding="utf-8")

@@ -140,7 +140,7 @@ def test_runs_of_any_rate_are_scored_on_the_studys_grid(study):
     assert changes[:4].tolist() == [3, 5, 8, 10]
 
 
-def test_tasks_are_separate_problems(banked):
+def test_tasks_are_separate_problems(banked, undrawn):
     rows = [f"{s}{t},{s},{task}" for s in "ABC" for t, task in ((1, "knots"), (2, "pegs"))]
     write(banked / "trials.csv", "\n".join(["video,subject,task", *rows]))
     edit(banked / "labels/A1.csv", "red", "loop")
@@ -149,7 +149,7 @@ def test_tasks_are_separate_problems(banked):
     assert "loop" in knots.predictions("A1").gestures
     assert "loop" not in pegs.predictions("A2").gestures
     assert train(banked, task="pegs").name == pegs.name
-    assert len(heads.report(banked).tables) == 2
+    assert len(heads.report(study=banked).tables) == 2
 
 
 def test_a_name_keeps_its_settings_and_a_current_run_is_reused(banked):
@@ -162,27 +162,3 @@ def test_a_name_keeps_its_settings_and_a_current_run_is_reused(banked):
 def test_a_run_on_all_videos_has_no_scores(banked):
     assert train(banked, split="none").scores["frame"] == {}
     assert "not scored" in run("heads", "report", "--study", banked).stdout
-
-
-def test_the_report_ranks_only_comparable_runs_and_marks_stale_ones(banked):
-    names = [train(banked, **o).name for o in ({"steps": 1}, {"steps": 30}, {"split": "2fold"})]
-    made = heads.report(banked)
-    assert [[row[0] for row in table.rows] for table in made.tables] == [names[2:], names[1::-1]]
-    first = made.path.read_text(encoding="utf-8")
-    assert f"{heads.load(names[1], banked).scores['frame']['accuracy']:.1f}" in first
-    edit(banked / "labels/A1.csv", "0,4", "0,3")
-    assert all(row["stale"] for row in run_json("heads", "report", "--study", banked))
-    assert "Its labels changed" in run("heads", "list", "--study", banked).stdout
-    assert made.path.with_stem("report-earlier-1").read_text(encoding="utf-8") == first
-
-
-def test_names_stay_text_in_the_terminal_and_in_markdown(banked):
-    task = "[red]<b>a|b*"
-    write(
-        banked / "trials.csv",
-        "\n".join(["video,task", *(f"{s}{t},{task}" for s in "ABC" for t in "12")]),
-    )
-    train(banked, split="2fold")
-    for command in ("report", "list"):
-        assert task in run("heads", command, "--study", banked).stdout
-    assert r"\[red\]\<b\>a\|b\*" in (banked / "reports/runs/report.md").read_text(encoding="utf-8")

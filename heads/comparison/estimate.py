@@ -8,13 +8,10 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from featbank.backbones import find_architecture
-from featbank.bank import SetSpec
 from featbank.clips import CLIP_STEP_S, clip_rows
 from featbank.devices import find_device
 from featbank.geometry import Geometry
-from featbank.study.dataset import Task
 from featbank.study.folder import Study
-from featbank.timeline import Timeline
 from featbank.tuning.planning import Tuning
 from heads.comparison.steps import Extract, Step, Train, Tune
 from heads.models import find_head
@@ -32,7 +29,7 @@ def estimate_s(step: Step, study: Study, device: str | None) -> float:
         return _head_s(step, speed)
     volume_s = _volume_flops(step.spec.backbone, step.spec.geometry) / speed
     if isinstance(step, Train):
-        predicting_s = volume_s * _task_rows(step.task, step.spec)
+        predicting_s = volume_s * _tested_volumes(step)
         return sum(_tuning_s(tuning, volume_s) + predicting_s for tuning in step.tunings)
     videos = study.videos_of("" if isinstance(step, Extract) else step.tuning.settings["task"])
     facts = [found for video, found in study.facts.items() if video in videos]
@@ -43,9 +40,12 @@ def estimate_s(step: Step, study: Study, device: str | None) -> float:
     return extracting_s
 
 
-def _task_rows(task: Task, spec: SetSpec) -> int:
-    facts = [recording.facts for recording in task.recordings.values()]
-    return sum(Timeline.covering(f.duration_s, spec.geometry.fps or f.fps).count for f in facts)
+def _tested_volumes(step: Train) -> int:
+    tested = [pair for fold in step.split.folds for pair in fold.test.items()]
+    if step.settings.uses_boundaries:
+        return sum(len(segments) for _, segments in tested)
+    facts = (step.task.recordings[video].facts for video, _ in tested)
+    return round(sum(f.duration_s * (step.spec.geometry.fps or f.fps) for f in facts))
 
 
 def _tuning_s(tuning: Tuning, volume_s: float) -> float:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from featbank.backbones import find_architecture
 from featbank.bank import Bank, SetSpec, TunedSet
 from featbank.errors import FeatbankError, refuse
 from featbank.extraction.settings import Source, resolve
@@ -81,7 +83,7 @@ class _Scheduler:
         if self.prefix:
             if "backbone" in asked:
                 with _blaming(model):
-                    self._source(asked)  # a trial must find fault with the real settings too
+                    self._check_real(asked)
                 asked["split"] = quick.fewer_folds(asked["split"])
             asked = quick.shrink(asked)
         settings = _settings(asked, task)
@@ -95,13 +97,8 @@ class _Scheduler:
             settings = replace(settings, features=needs.name) if needs else settings
             name = self._run_name(settings)
             if name not in self._trains:
-                tunings: tuple[Tuning, ...]
-                if needs:
-                    spec, tunings = needs.spec, ()
-                else:
-                    plan = self.planner.plan(settings, name)
-                    spec, tunings = plan.spec, tuple(plan.tunings)
                 path = self.study.root / "runs" / name
+                spec, tunings = (needs.spec, ()) if needs else self._planned(settings, path)
                 self._trains[name] = Train(
                     name=name,
                     settings=settings,
@@ -114,6 +111,21 @@ class _Scheduler:
                     stale=self._staleness(Run(path), settings, needs) if path.exists() else None,
                 )
         return self._trains[name]
+
+    def _check_real(self, asked: dict[str, Any]) -> None:
+        """A trial must find fault with the real settings too, and yet download nothing."""
+        named = (None, *find_architecture(asked["backbone"]).pretrained)
+        self._source(asked | {"weights": "random"} if asked.get("weights") in named else asked)
+
+    def _planned(self, settings: Settings, path: Path) -> tuple[SetSpec, tuple[Tuning, ...]]:
+        """A run that exists but cannot be planned again is stale, and no fault of the document."""
+        try:
+            plan = self.planner.plan(settings, path.name)
+        except FeatbankError:
+            if not path.exists():
+                raise
+            return SetSpec.from_json(Run(path).record["set"]), ()
+        return plan.spec, tuple(plan.tunings)
 
     def _run_name(self, settings: Settings) -> str:
         features = settings.features and settings.features.removeprefix(self.prefix)

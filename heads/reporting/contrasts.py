@@ -48,15 +48,19 @@ class Family:
         return WORDING[self.kind][contrast.difference.value > 0]
 
     def findings(self, unit: str) -> list[str]:
-        metric, count = self.metric.title, len(self.contrasts)
         if not self.can_pass:
-            needed = ceil(1 + log2(count / ALPHA))
-            return [
-                f"{self.topic}: too few {unit}s for any test to pass. With "
-                f"{counted(self.units, unit)}, even a lead on every one could be chance; "
-                f"{counted(count, 'comparison')} would need at least {needed}."
-            ]
-        return [f"{metric}: {self._sentence(c)} ({_figures(c)})." for c in self.contrasts]
+            return [f"{self.topic}: {self.shortfall(unit)}"]
+        return [
+            f"{self.metric.title}: {self._sentence(c)} ({_figures(c)})." for c in self.contrasts
+        ]
+
+    def shortfall(self, unit: str) -> str:
+        count = len(self.contrasts)
+        return (
+            f"too few {unit}s for any test to pass. With {counted(self.units, unit)}, even a lead "
+            f"on every one could be chance; {counted(count, 'comparison')} would need at least "
+            f"{ceil(1 + log2(count / ALPHA))}."
+        )
 
     def _sentence(self, contrast: Contrast) -> str:
         row, other = contrast.row.caption, contrast.other.caption

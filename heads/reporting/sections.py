@@ -52,6 +52,9 @@ def findings(group: Group, families: Sequence[Family]) -> list[str]:
     sentences = [f"{title}: no model here has this score." for title in unscored]
     if group.measures and not group.baselines:
         sentences.append(f"The baseline {group.baseline} has no results here to compare with.")
+    if families and not any(family.can_pass for family in families):
+        shortfall = families[0].shortfall(group.truth.unit)
+        return [*sentences, f"These models cannot be told apart: there are {shortfall}"]
     for family in families:
         found, clear = family.findings(group.truth.unit), [c.is_clear for c in family.contrasts]
         if len(found) > MOST_FINDINGS:
