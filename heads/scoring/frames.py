@@ -1,6 +1,5 @@
 """Scores of a labelling of every sample: accuracy, edit score and segmental F1."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import eq
@@ -29,16 +28,19 @@ def frame_scores(
         pairs = [(t, p) for t, p in zip(truth, predicted, strict=True) if t is not None]
         if not pairs:
             continue
-        scored = [None if t is None else p for t, p in zip(truth, predicted, strict=True)]
-        true_spans, spans = _spans(truth, background), _spans(scored, background)
-        hits, count = _hits(true_spans, spans), len(true_spans) + len(spans)
-        edit = _edit([span[0] for span in true_spans], [span[0] for span in spans])
+        edit, hits, count = _segments(truth, predicted, background)
         per_video.append(_frame_wise(pairs) | {"edit": edit} | _segmental_f1(hits, count))
         all_pairs += pairs
         all_hits = {overlap: all_hits[overlap] + hits[overlap] for overlap in OVERLAPS}
         all_spans += count
     pooled = _frame_wise(all_pairs) | _segmental_f1(all_hits, all_spans) if all_pairs else {}
     return {"frame": mean_scores(per_video), "frame_pooled": pooled}
+
+
+def segment_scores(truth: Labels, predicted: Labels, background: str | None = None) -> Scores:
+    """One video's edit score and segmental F1."""
+    edit, hits, count = _segments(truth, predicted, background)
+    return {"edit": edit} | _segmental_f1(hits, count)
 
 
 def men_scores(videos: Iterable[tuple[Labels, Labels]], window: int) -> Scores:
@@ -58,6 +60,16 @@ def men_scores(videos: Iterable[tuple[Labels, Labels]], window: int) -> Scores:
 def _frame_wise(pairs: Sequence[Pair]) -> Scores:
     scores = classification_scores(pairs)
     return {key: scores[key] for key in ("accuracy", "macro_f1")}
+
+
+def _segments(
+    truth: Labels, predicted: Labels, background: str | None
+) -> tuple[float, dict[int, int], int]:
+    """The edit score, the hits at each overlap, and the number of segments, true and predicted."""
+    scored = [None if t is None else p for t, p in zip(truth, predicted, strict=True)]
+    true_spans, spans = _spans(truth, background), _spans(scored, background)
+    edit = _edit([span[0] for span in true_spans], [span[0] for span in spans])
+    return edit, _hits(true_spans, spans), len(true_spans) + len(spans)
 
 
 def _spans(labels: Labels, background: str | None) -> list[Span]:
@@ -82,20 +94,15 @@ def _edit(truth: list[str], predicted: list[str]) -> float:
 
 def _hits(truth: list[Span], predicted: list[Span]) -> dict[int, int]:
     """At each overlap, the true segments that are the best match of some predicted one."""
-    edges = defaultdict(list)
-    for gesture, start, stop in truth:
-        edges[gesture].append((start, stop))
-    arrays = {gesture: np.array(found).T for gesture, found in edges.items()}
-    claimed: dict[int, set[tuple[str, int]]] = {overlap: set() for overlap in OVERLAPS}
-    for gesture, start, stop in (span for span in predicted if span[0] in arrays):
-        starts, stops = arrays[gesture]
-        shared = np.minimum(stops, stop) - np.maximum(starts, start)
-        union = np.maximum(stops, stop) - np.minimum(starts, start)
-        best = int(np.argmax(shared / union))
-        for overlap in OVERLAPS:
-            if 100 * shared[best] >= overlap * union[best]:
-                claimed[overlap].add((gesture, best))
-    return {overlap: len(found) for overlap, found in claimed.items()}
+    if not truth or not predicted:
+        return dict.fromkeys(OVERLAPS, 0)
+    gestures, starts, stops = map(np.array, zip(*truth, strict=True))
+    guess, start, stop = (np.array(column)[:, None] for column in zip(*predicted, strict=True))
+    shared = (np.minimum(stops, stop) - np.maximum(starts, start)) * (gestures == guess)
+    union = np.maximum(stops, stop) - np.minimum(starts, start)
+    each, best = np.arange(len(predicted)), np.argmax(shared / union, 1)
+    shared, union = shared[each, best], union[each, best]
+    return {overlap: len(set(best[100 * shared >= overlap * union])) for overlap in OVERLAPS}
 
 
 def _segmental_f1(hits: dict[int, int], spans: int) -> Scores:
