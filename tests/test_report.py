@@ -3,7 +3,6 @@
 import csv
 import html
 import re
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -73,12 +72,12 @@ def test_known_predictions_give_known_statistics(tmp_path, undrawn):
         ("good-half", "robustness", "base-half"): (15, 2 / 256),
     }
     assert tests == {key: pytest.approx(value) for key, value in expected.items()}
-    said = re.sub(r" \(stale\)", "", " ".join(made.tables[0].notes))
+    said = " ".join(made.tables[0].notes)
     assert "good is better than base (+10.0 points" in said
     assert "good-half cannot be told apart from good (" in said
     assert "the drop of good-half is smaller than that of base-half" in said
     (timing,) = (row for row in table(made, "1-delay-and-calibration") if row["Model"] == "base")
-    assert float(timing["Median delay (s)"]) == float(Fraction(3, 5))
+    assert float(timing["Median delay (s)"]) == 3 / 5
     assert float(timing["Calibration error (points)"]) == pytest.approx(90 - 80, abs=1e-3)
     assert {row["Instances"] for row in table(made, "1-gestures")} == {"8"}
     methods = (made.path.parent / "methods.txt").read_text(encoding="utf-8")

@@ -20,7 +20,7 @@ from heads.comparison import quick
 from heads.comparison.block import Model
 from heads.comparison.document import Document
 from heads.comparison.keys import BACKBONE_KEYS, END_TO_END_KEYS
-from heads.comparison.steps import Extract, Step, Train, Tune, is_extracted
+from heads.comparison.steps import Extract, Step, Train, Tune, is_extracted, read_run
 from heads.planning import Planner
 from heads.runs import Run
 from heads.settings import EndToEnd, Settings
@@ -108,7 +108,7 @@ class _Scheduler:
                     needs=needs,
                     tunings=tunings,
                     path=path,
-                    stale=self._staleness(Run(path), settings, needs) if path.exists() else None,
+                    stale=self._staleness(path, settings, needs) if path.exists() else None,
                 )
         return self._trains[name]
 
@@ -132,7 +132,11 @@ class _Scheduler:
         named = replace(settings, features=features)
         return self.prefix + named.default_name(with_task=len(self.dataset.tasks) > 1)
 
-    def _staleness(self, run: Run, settings: Settings, needs: Extract | Tune | None) -> str | None:
+    def _staleness(
+        self, path: Path, settings: Settings, needs: Extract | Tune | None
+    ) -> str | None:
+        if (run := read_run(path)) is None:
+            return "It cannot be read."
         if run.settings != settings:
             raise FeatbankError(f"{run.path} was trained with other settings. Rename that folder.")
         if isinstance(needs, Tune) and not needs.cached:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from featbank.bank import Bank, SetSpec
+from featbank.errors import FeatbankError
 from featbank.extraction import extract
 from featbank.splits import Split
 from featbank.study.dataset import Task
@@ -64,10 +65,18 @@ class Train:
         train(study=study.root, name=self.name, device=device, **asked)
 
     def run(self) -> Run | None:
-        return Run(self.path) if self.path.exists() else None
+        return read_run(self.path)
 
 
 Step = Extract | Tune | Train
+
+
+def read_run(path: Path) -> Run | None:
+    """None if no run can be read there. Training says what is wrong with a damaged one."""
+    try:
+        return Run(path)
+    except FeatbankError:
+        return None
 
 
 def is_extracted(bank: Bank, name: str, task: Task, jobs: list[Job] | None = None) -> bool:

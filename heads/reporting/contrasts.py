@@ -122,7 +122,7 @@ def _families(group: Group, metric: Metric) -> list[Family]:
 def _tested(kind: str, metric: Metric, pairs: list[tuple[Row, Row, Sample]]) -> Family:
     p_values = [p_value(sample) for _, _, sample in pairs]
     contrasts = [
-        Contrast(row, other, Number(sample.mean, "+.1f", interval=interval(sample)), p, adjusted)
+        Contrast(row, other, Number(sample.mean, "+z.1f", interval=interval(sample)), p, adjusted)
         for (row, other, sample), p, adjusted in zip(pairs, p_values, holm(p_values), strict=True)
     ]
     return Family(kind, metric, contrasts, len(pairs[0][2]))

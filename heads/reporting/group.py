@@ -66,6 +66,13 @@ class Group:
         """What its level counts."""
         return "whole gestures" if self.level == "gesture" else f"{self.level}s"
 
+    @property
+    def has_unit_scores(self) -> bool:
+        """A mean over folds gives a unit a score of its own only if the unit is a fold."""
+        pairs = set(zip(self.truth.folds, self.truth.units, strict=True))
+        is_fold = len(pairs) == len(set(self.truth.folds)) == len(self.truth.unit_names)
+        return is_fold or self.level == "frame"
+
     def sample(self, row: Row, metric: Metric) -> Sample:
         return self.measures[row].samples[metric.key]
 

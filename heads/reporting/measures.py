@@ -16,7 +16,7 @@ from featbank.errors import FeatbankError
 from featbank.timeline import Segment, Timeline
 from heads.reporting.statistics import Floats, Sample
 from heads.runs import PROBABILITIES, Run
-from heads.scoring.frames import frame_scores
+from heads.scoring.frames import segment_scores
 from heads.scoring.metrics import CLIP, FRAME, GESTURE, POOLED
 
 Ints = NDArray[np.intp]
@@ -121,10 +121,17 @@ def measure(run: Run, truth: Truth) -> Measures:
             for level in levels:
                 np.add.at(counts[level][turn, index], pairs[level], 1)
             if "frame" in levels and len(video.scored):
-                scores[turn, index] = _frame_scores(video, guess, truth)
+                scores[turn, index] = _frame_scores(
+                    video, guess, counts["frame"][turn, index], truth
+                )
                 delays.append(video.delays(guess))
                 calibration += _bins(probabilities[video.scored], *pairs["frame"])
-    waited_s = np.concatenate([[], *delays]) / float(truth.fps) + (run.record["lookahead_s"] or 0)
+    ahead_s = run.record["lookahead_s"]  # None for a model that waits for the whole video
+    waited_s = (
+        np.empty(0)
+        if ahead_s is None
+        else np.concatenate([[], *delays]) / float(truth.fps) + ahead_s
+    )
     return Measures(
         samples=_samples(scores.mean(0), counts, truth),
         counts={level: found.sum(0) for level, found in counts.items()},
@@ -177,9 +184,10 @@ def _classification(counts: Floats) -> Floats:
     return np.asarray(100 * np.stack([accuracy, *macros], -1))
 
 
-def _frame_scores(video: Video, guess: Ints, truth: Truth) -> list[float]:
+def _frame_scores(video: Video, guess: Ints, counts: Floats, truth: Truth) -> list[float]:
     predicted = [truth.gestures[number] for number in guess.tolist()]
-    scores = frame_scores([(video.names, predicted)], truth.background)["frame"]
+    scores = segment_scores(video.names, predicted, truth.background)
+    scores["accuracy"], _, _, scores["macro_f1"] = _classification(counts)
     return [scores[metric.score] for metric in FRAME]
 
 

@@ -74,11 +74,14 @@ def _shared(described: Iterable[tuple[Row, str]]) -> list[str]:
 
 def _model(row: Row, tuning: Mapping[str, Any]) -> str:
     asked, spec = row.settings, tuning.get("start") or row.record["set"]
+    if spec.get("imported"):
+        return f"used the {asked.head} head on imported features, at {_rate(spec['fps'])}"
     volumes = "{} of {}×{} pixels".format(counted(spec["frames"], "frame"), *spec["size"])
     backbone = (
         f"the backbone {spec['backbone']} ({_weights(spec)}; {volumes} at {_rate(spec['fps'])}"
         + f", stride {spec['stride']}" * (spec["stride"] > 1)
         + "".join(f", {k} {n}" for k in ("grid", "views") if (n := row.record["set"][k]) > 1)
+        + ", cropped" * ("crop" in spec)
         + ")"
     )
     if asked.end_to_end:

@@ -72,6 +72,7 @@ class Figure:
 class Heading:
     level: int
     text: str
+    detail: str = ""
 
 
 @dataclass(frozen=True)

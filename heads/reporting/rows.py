@@ -94,7 +94,7 @@ class Row:
             return MISSING
         if (seconds := self.record[f"look{way}_s"]) is not None:
             return Number(seconds)
-        return "all" if self.settings.uses_boundaries else "unknown"
+        return "all" if self.record["lookahead_s"] is None else "unknown"
 
 
 def unscored(run: str | None, marks: list[str]) -> dict[str, Any]:
@@ -128,9 +128,10 @@ def grouped(rows: Iterable[Row]) -> list[list[Row]]:
     return [group for groups in splits.values() for group in groups.values()]
 
 
-def group_title(rows: Sequence[Row]) -> str:
+def group_title(rows: Sequence[Row]) -> tuple[str, str]:
+    """Its task and split, and what that split amounts to."""
     task, split = rows[0].settings.task, rows[0].settings.split
-    return f"{task}{': ' * bool(task)}{split} ({_about(rows[0].run)})"
+    return f"{task}{': ' * bool(task)}{split}", _about(rows[0].run)
 
 
 def stamp(rows: Iterable[Row]) -> str:
@@ -148,4 +149,7 @@ def _about(run: Run | None) -> str:
         return "trained on all videos, so not scored"
     apart = "subjects kept apart" if run.record["by_subject"] else "subjects not kept apart"
     folds, videos = len(run.record["folds"]), len(run.held_out)
-    return f"{counted(folds, 'fold')}, {counted(videos, 'held-out video')}, {apart}"
+    tested = counted(videos, "held-out video")
+    if run.record.get("test_labels"):
+        tested = f"held-out gestures of {counted(videos, 'video')}"
+    return f"{counted(folds, 'fold')}, {tested}, {apart}"

@@ -27,7 +27,7 @@ def section(
     group: Group, families: Sequence[Family], colours: Colours, context: Context, level: int
 ) -> Iterator[Part]:
     """`level` is that of the group's own heading."""
-    yield Heading(level, group.title)
+    yield Heading(level, *group.title)
     yield from (Text(trouble, "warning") for trouble in troubles(group.rows))
     if not group.measures:
         yield overview(group.rows)
@@ -73,7 +73,8 @@ def _results(group: Group, families: Sequence[Family]) -> Iterator[Part]:
     yield Figure(
         name="ranking",
         title=f"{group.metric.title} of each model",
-        note=f"Dots are means, bars their 95% intervals, and grey ticks single {unit}s.",
+        note="Dots are means, and bars their 95% intervals."
+        + f" Grey ticks are single {unit}s." * group.has_unit_scores,
         draw=partial(scores.ranking, group),
     )
     if sentences := findings(group, families):

@@ -54,7 +54,7 @@ def delay(group: Group, canvas: Canvas) -> None:
     times_s = np.linspace(0, LONGEST_DELAY_S, 101)
     for number, row in enumerate(rows):
         delays_s = np.sort(group.measures[row].delays_s)
-        caught = 100 * delays_s.searchsorted(times_s + 1e-9) / max(len(delays_s), 1)
+        caught = 100 * delays_s.searchsorted(times_s + 1e-9) / (len(delays_s) or np.nan)
         handles += axes.step(times_s, caught, where="post", markevery=20, **series(number))
     axes.set(xlabel="Time since the gesture began (s)", ylabel="Gestures recognised (%)")
     axes.set(ylim=(0, 102))

@@ -20,7 +20,7 @@ def _part(part: Part) -> str:
         case Prose():
             return part.markdown.strip("\n")
         case Heading():
-            return f"{'#' * part.level} {escape(part.text)}"
+            return f"{'#' * part.level} {escape(part.text)}\n\n{escape(part.detail)}".strip()
         case Text():
             return "> " * (part.kind == "warning") + escape(part.text)
         case Findings():

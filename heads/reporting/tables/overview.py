@@ -38,7 +38,7 @@ def overview(rows: Sequence[Row], findings: Sequence[str] = ()) -> Table:
     notes = [BEYOND_CLIP] * any(row.sees_beyond_clip for row in rows) + [MEN_NOTE] * has_men
     return Table(
         name="overview",
-        title=group_title(rows),
+        title="{} ({})".format(*group_title(rows)),
         header=["Run", *FACTS, *columns],
         rows=[[r.title, *r.facts, *(_cell(r, m) for m in columns.values())] for r in ranked],
         notes=[*notes, *troubles(rows), *findings],
