@@ -1,5 +1,6 @@
 """A methods paragraph, written from the runs' own records."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -53,7 +54,9 @@ def _data(group: Group, record: Mapping[str, Any], subjects: Mapping[str, str]) 
 
 def _split(rows: Sequence[Row]) -> str:
     record, name = rows[0].record, rows[0].settings.split
-    way = SPLITS.get(name, f"the split '{name}'")
+    way = SPLITS.get(name, f"the split in {name}")
+    if match := re.fullmatch(r"(\d+)fold(-subject)?", name):
+        way = f"{match[1]}-fold cross-validation over {'subjects' if match[2] else 'videos'}"
     seeds = _listed(str(row.settings.split_seed) for row in rows)
     apart = "kept apart" if record["by_subject"] else "not kept apart"
     return (

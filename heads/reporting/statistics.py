@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 ALPHA = 0.05
 RESAMPLES = 9999
-FEWEST_TO_RESAMPLE = 5  # with fewer units, too many resamples have next to no spread
+FEWEST_TO_RESAMPLE = 6  # with fewer units, too many resamples have next to no spread
 MOST_TO_ENUMERATE = 13  # 2**13 sign patterns are fewer than RESAMPLES
 TINY = 1e-9
 

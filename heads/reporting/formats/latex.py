@@ -1,5 +1,6 @@
 """A table as LaTeX."""
 
+import re
 from collections.abc import Iterable
 
 from heads.reporting.parts import MINUS, Number, Table
@@ -8,7 +9,7 @@ LONGEST_FLOAT = 40  # rows; a longer table runs over pages
 ESCAPES = str.maketrans(
     {
         **{char: f"\\{char}" for char in "&%$#_{}"},
-        **{char: f"{{{char}}}" for char in "[]*-`"},  # inert after \\, and never a ligature
+        **{char: f"{{{char}}}" for char in "[]*`"},  # inert at the start of a row
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -16,7 +17,7 @@ ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         MINUS: "$-$",
-        "–": "--",
+        "–": r"\textendash{}",
         "†": r"\dag{}",
         "±": r"$\pm$",
         "×": r"$\times$",
@@ -25,7 +26,7 @@ ESCAPES = str.maketrans(
 
 
 def escape(text: str) -> str:
-    return " ".join(text.split()).translate(ESCAPES)
+    return re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(ESCAPES))
 
 
 def render(table: Table) -> str:
