@@ -31,10 +31,11 @@ def print_table(
 
 
 def print_runs(tables: Iterable["Table"]) -> None:
+    from heads.reporting.parts import MINUS  # which a Windows pipe cannot encode
     from heads.reporting.tables.overview import LEGEND
 
     for table in tables:
         click.secho(table.caption, bold=True)
         print_table(table.header, table.rows, text_columns=table.text_columns)
-        click.echo("".join(f"{note}\n" for note in table.notes))
+        click.echo("".join(f"{note}\n" for note in table.notes).replace(MINUS, "-"))
     click.secho(click.wrap_text(LEGEND, width=100), dim=True)

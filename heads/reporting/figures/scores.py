@@ -21,8 +21,9 @@ def ranking(group: Group, canvas: Canvas) -> None:
     canvas.set_size_inches(WIDTH, 0.6 + (0.24 + 0.08 * lines) * len(rows))
     for place, row in enumerate(rows):
         sample, (value, low, high) = group.sample(row, group.metric), _estimate(group, row)
-        scores = sample.totals / sample.weights if group.has_unit_scores else []
-        axes.plot(scores, np.full(len(scores), place), "|", color="#9AA5B1", ms=7, mew=0.7)
+        if group.has_unit_scores:
+            scores = sample.totals / sample.weights
+            axes.plot(scores, np.full(len(scores), place), "|", color="#9AA5B1", ms=7, mew=0.7)
         axes.plot([low, high], [place, place], color=SERIES[0], lw=2, solid_capstyle="butt")
         axes.plot(value, place, "o", color=SERIES[0], ms=6, mec="white")
         axes.text(1.01, place, f"{value:.1f}", transform=axes.get_yaxis_transform(), va="center")
