@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -12,12 +13,15 @@ from charset_normalizer import from_bytes
 from featbank.errors import FeatbankError
 
 MAX_BYTES = 64 * 2**20
+MAX_ROWS = 1_000_000
 SEPARATORS = ",;\t|"
-HEADER_WITHIN_ROWS = 50
+HEADER_WITHIN_ROWS = 200
+HEADER_WITHIN_CHARACTERS = 100_000
+INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")  # these come with pasted text
 FORMULA = re.compile(r"'*[=+\-@]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     line: int
     cells: Mapping[str, str]  # by column name, in lower case
@@ -25,10 +29,24 @@ class Row:
 
 def read_text(path: Path) -> str:
     """A file in UTF-8, UTF-16 or Windows-1252, with its line ends made plain."""
-    if path.stat().st_size > MAX_BYTES:
-        raise FeatbankError(f"{path}: over the limit of {MAX_BYTES >> 20} MB for a text file.")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=10).best()
+    check_size(path, path.stat().st_size)
+    return decode(path, path.read_bytes())
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise FeatbankError(
+            f"{path}: over the limit of {MAX_BYTES >> 20} MB of text. Split it, or move it away."
+        )
+
+
+def check_rows(path: Path, count: int, limit: int = MAX_ROWS, unit: str = "rows") -> None:
+    if count > limit:
+        raise FeatbankError(f"{path}: over the limit of {limit:,} {unit}. Split the file.")
+
+
+def decode(path: Path, data: bytes) -> str:
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if text is None or "\0" in str(text):
         raise FeatbankError(f"{path}: not a text file that we can read. Save it as CSV in UTF-8.")
     return re.sub(r"\r+\n?", "\n", str(text).lstrip("\ufeff"))
@@ -40,18 +58,52 @@ def read_table(path: Path, text: str, columns: Mapping[str, Sequence[str]]) -> l
     `columns` maps each needed column to the headings that it may have.
     """
     names = {heading: name for name, headings in columns.items() for heading in headings}
+    found = []
     for separator in SEPARATORS:
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        try:
-            for cells, _ in zip(reader, range(HEADER_WITHIN_ROWS), strict=False):
-                header = [names.get(heading, heading) for heading in map(_heading, cells)]
-                if set(columns) <= set(header):
-                    _check_header(path, reader.line_num, header)
-                    numbered = ((reader.line_num, cells) for cells in reader)
-                    return _rows(path, header, numbered)
-        except csv.Error as error:
-            raise FeatbankError(f"{path}, line {reader.line_num}: {error}.") from None
-    return None
+        top = split_rows(path, text[:HEADER_WITHIN_CHARACTERS], separator, whole=False)
+        for line, cells in islice(top, HEADER_WITHIN_ROWS):
+            header = [names.get(name, name) for name in map(heading, cells)]
+            if set(columns) <= set(header):
+                found.append((sum(map(bool, header)), line, separator, header))
+    if not found:
+        return None
+    _, line, separator, header = max(found, key=lambda f: f[0])  # a title is narrower
+    _check_header(path, line, header)
+    check_rows(path, text.count("\n") - line)
+    rows = dropwhile(lambda row: row[0] < line, split_rows(path, text, separator))
+    _, headings = next(rows)  # joined files repeat them
+    return named_rows(path, header, (row for row in rows if row[1] != headings))
+
+
+def split_rows(
+    path: Path, text: str, separator: str, *, whole: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line and its cells. `whole` is false for the top of a file."""
+    lines = chain(io.StringIO(text), ["\n"] * 3)  # which only an open quotation swallows
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if whole and cells and cells[-1].endswith("\n" * 3):
+                raise csv.Error
+            yield line, [_unguard(INVISIBLE.sub("", cell).strip()) for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error:
+        raise FeatbankError(
+            f"{path}, line {line}: a quotation mark is never closed, or a cell is over "
+            f"{csv.field_size_limit():,} characters. Correct the row."
+        ) from None
+
+
+def check_not_misnamed(path: Path) -> None:
+    """An optional file saved as Trials.csv, trials.xlsx or study.toml.txt must not go unread."""
+    endings = "(" + re.escape(path.suffix) + r")*(\.txt|\.tsv|\.xlsx?|\.ods)?"
+    for other in path.parent.glob("*.*"):
+        if re.fullmatch(re.escape(path.stem) + endings, other.name, re.IGNORECASE):
+            raise FeatbankError(
+                f"{other}: only a text file named {path.name} is read. Save it under that name, "
+                "or move it away."
+            )
 
 
 def format_table(rows: Iterable[Sequence[object]]) -> str:
@@ -66,10 +118,11 @@ def format_table(rows: Iterable[Sequence[object]]) -> str:
 
 def tidy(text: str) -> str:
     """Single spaces inside, none around."""
-    return " ".join(text.split())
+    return " ".join(INVISIBLE.sub("", text).split())
 
 
-def _heading(cell: str) -> str:
+def heading(cell: str) -> str:
+    """A column's name: 'Start (s)' gives start_s."""
     return re.sub(r"[\W_]+", "_", cell.casefold()).strip("_")
 
 
@@ -79,12 +132,12 @@ def _check_header(path: Path, line: int, header: list[str]) -> None:
             raise FeatbankError(f"{path}, line {line}: two columns mean '{name}'. Rename one.")
 
 
-def _rows(path: Path, header: list[str], numbered: Iterable[tuple[int, list[str]]]) -> list[Row]:
+def named_rows(
+    path: Path, header: list[str], numbered: Iterable[tuple[int, list[str]]]
+) -> list[Row]:
+    """The rows that are not empty, with their cells by column."""
     rows = []
-    for line, raw in numbered:
-        if any("\n" in cell for cell in raw) and len(raw) < len(header):
-            raise FeatbankError(f"{path}, line {line}: a quotation mark above is never closed.")
-        cells = [_unguard(cell.strip()) for cell in raw]
+    for line, cells in numbered:
         if any(cells[len(header) :]):
             raise FeatbankError(
                 f"{path}, line {line}: more cells than the header has columns. "

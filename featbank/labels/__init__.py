@@ -1,72 +1,80 @@
 """Label files. Every format gives the same segments: frame numbering ends here."""
 
-from collections.abc import Callable, Iterable
-from fractions import Fraction
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from featbank.errors import FeatbankError, refuse
-from featbank.labels import jigsaws, spreadsheet
-from featbank.labels.source import Entry, Source
-from featbank.text import format_table, read_text
+from featbank.errors import FeatbankError, UnknownName, refuse
+from featbank.labels.reading import read_tracks, video_name
+from featbank.labels.source import Choices, label_key
+from featbank.labels.spreadsheet import format_labels
+from featbank.labels.tracks import Track
+from featbank.labels.writing import write_labels
 from featbank.timeline import Number, Segment, parse_fps
 
-# Each reader gives None for a file that is not in its format.
-FORMATS: dict[str, Callable[[Source], list[Entry] | None]] = {
-    "csv": spreadsheet.read,
-    "jigsaws": jigsaws.read,
-}
-NOISE_S = Fraction(1, 1000)  # an overlap up to this is noise from the annotation tool
+__all__ = ["choose", "format_labels", "label_key", "read_labels", "read_videos", "write_labels"]
 
 
-def read_labels(path: str | Path, fps: Number | None = None) -> list[Segment]:
-    """A label file's segments in time order. Formats that count frames need `fps`."""
+def read_labels(
+    path: str | Path,
+    fps: Number | None = None,
+    *,
+    format: str | None = None,
+    tier: str | None = None,
+    attribute: str | None = None,
+    video: str | None = None,
+) -> list[Segment]:
+    """A label file's segments in time order. Formats that count frames need `fps`.
+
+    The other arguments settle what a file leaves open; `video` picks one of many.
+    """
+    tracks = _tracks(Path(path), choose(format, tier, attribute), video)
+    if len(tracks) > 1:
+        raise FeatbankError(
+            f"{path}: it labels {len(tracks)} videos, such as '{next(iter(tracks))}'. "
+            "Name one with `video`, or use featbank.labels.read_videos."
+        )
+    return tracks.popitem()[1].segments(None if fps is None else parse_fps(fps))
+
+
+def read_videos(
+    path: str | Path,
+    fps: Number | None = None,
+    *,
+    format: str | None = None,
+    tier: str | None = None,
+    attribute: str | None = None,
+    video: str | None = None,
+) -> dict[str, list[Segment]]:
+    """As `read_labels`, by video. A file for one video gives it the file's own name."""
     rate = None if fps is None else parse_fps(fps)
-    return [entry.segment for entry in read_entries(Path(path), rate)]
+    found, problems = {}, []
+    for name, track in _tracks(Path(path), choose(format, tier, attribute), video).items():
+        try:
+            found[name] = track.segments(rate)
+        except FeatbankError as error:
+            problems.append(str(error))
+    refuse(dict.fromkeys(problems))
+    return found
 
 
-def read_entries(
-    path: Path, fps: Fraction | None, fps_remedy: str = "Give the frame rate with --fps."
-) -> list[Entry]:
-    """As `read_labels`, with the line of each segment."""
-    source = Source(path, read_text(path), fps, fps_remedy)
-    if not source.text.strip():
-        raise FeatbankError(f"{path}: the file is empty. Add its labels, or remove it.")
-    for read in FORMATS.values():
-        if (entries := read(source)) is not None:
-            return _in_order(source, entries)
-    raise FeatbankError(
-        f"{path}: not a label format that we know. Use a CSV file with the header "
-        "start_s,end_s,label, or JIGSAWS lines such as '80 219 G1'."
+def choose(format: str | None, tier: str | None, attribute: str | None) -> Choices:
+    return Choices(
+        format=format and format.lower(),
+        tiers=(tier,) if tier else (),
+        attributes=(attribute,) if attribute else (),
     )
 
 
-def label_key(label: str) -> str:
-    """Labels that differ only in letter case or spacing are one gesture."""
-    return label.casefold().replace(" ", "")
-
-
-def format_labels(segments: Iterable[Segment]) -> str:
-    """Segments as CSV, to the microsecond."""
-    rows = [(round(float(s.start_s), 6), round(float(s.end_s), 6), s.label) for s in segments]
-    return format_table([("start_s", "end_s", "label"), *rows])
-
-
-def _in_order(source: Source, entries: list[Entry]) -> list[Entry]:
-    ordered: list[Entry] = []
-    problems = []
-    for entry in sorted(entries, key=lambda entry: entry.segment):
-        segment, where = entry.segment, source.at(entry.line)
-        free_from_s = ordered[-1].segment.end_s if ordered else Fraction(0)
-        if segment.end_s <= segment.start_s:
-            problems.append(f"{where}: '{segment.label}' must end after it starts.")
-        elif segment.start_s < free_from_s - NOISE_S or segment.end_s <= free_from_s:
-            problems.append(
-                f"{where}: '{segment.label}' starts at {float(segment.start_s):g} s and overlaps "
-                f"'{ordered[-1].segment.label}' on line {ordered[-1].line}, which ends at "
-                f"{float(free_from_s):g} s. Give each moment one gesture."
-            )
-        else:
-            start_s = max(segment.start_s, free_from_s)
-            ordered.append(Entry(Segment(start_s, segment.end_s, segment.label), entry.line))
-    refuse(problems)
-    return ordered
+def _tracks(path: Path, choices: Choices, video: str | None) -> dict[str, Track]:
+    """By the stems of their videos or, if two share one, by whole paths."""
+    tracks = read_tracks(path, choices)
+    if len(tracks) == 1 and video is None:
+        return {path.stem: tracks[0]}
+    named = {PurePosixPath(video_name(t.video)).name or path.stem: t for t in tracks}
+    if len(named) < len(tracks):
+        named = {video_name(track.video): track for track in tracks}
+    if video is None:
+        return named
+    for name, track in named.items():
+        if name.casefold() == video_name(video).casefold():
+            return {name: track}
+    raise FeatbankError(f"{path}: {UnknownName('video', video, named)}")

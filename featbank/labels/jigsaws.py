@@ -1,34 +1,31 @@
 """JIGSAWS transcriptions: 'first last gesture', with frames counted from 1 and both included."""
 
 import re
+from collections.abc import Iterable
 
-from featbank.errors import FeatbankError
-from featbank.labels.source import Entry, Source
-from featbank.text import tidy
-from featbank.timeline import Segment
+from featbank.labels.source import Mark, Source, flawed
+from featbank.text import check_rows, tidy
 
 LINE = re.compile(r"(\d{1,12}) (\d{1,12}) (.+)")
 
 
-def read(source: Source) -> list[Entry] | None:
-    lines = enumerate(map(tidy, source.text.split("\n")), start=1)
-    matches = [(number, LINE.fullmatch(line)) for number, line in lines if line]
-    if not any(match for _, match in matches):
+def read(source: Source) -> Iterable[Mark] | None:
+    if not LINE.fullmatch(next(filter(None, map(tidy, source.lines)), "")):
         return None
-    entries = []
-    for number, match in matches:
-        if match is None:
-            raise FeatbankError(
-                f"{source.at(number)}: expected a first frame, a last frame and a gesture, "
-                "such as '80 219 G1'."
-            )
-        first, last = int(match[1]), int(match[2])
-        if first == 0:
-            raise FeatbankError(
-                f"{source.at(number)}: frame 0, but this format counts frames from 1. If yours "
-                "count from 0, add 1 to each; if they are seconds, add the header "
-                "start_s,end_s,label and separate the values by commas."
-            )
-        segment = Segment(source.frame_time_s(first - 1), source.frame_time_s(last), match[3])
-        entries.append(Entry(segment, number))
-    return entries
+    check_rows(source.path, len(source.lines))
+    lines = enumerate(map(tidy, source.lines), start=1)
+    return (_mark(line, f"line {number}") for number, line in lines if line)
+
+
+def _mark(line: str, place: str) -> Mark:
+    if (match := LINE.fullmatch(line)) is None:
+        return flawed(
+            "expected a first frame, a last frame and a gesture, such as '80 219 G1'.", place
+        )
+    if int(match[1]) == 0:
+        return flawed(
+            "frame 0, but JIGSAWS counts frames from 1. Say what the numbers are, with --format "
+            "or 'label_format' in study.toml: frames-from-0, or csv for seconds.",
+            place,
+        )
+    return Mark(int(match[1]) - 1, int(match[2]), match[3], place, step=1)

@@ -1,14 +1,18 @@
 """Every problem of a study at once, and what its labels hold."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 from featbank.bank import Bank, TunedSet
-from featbank.errors import FeatbankError
+from featbank.errors import FeatbankError, VideoError
+from featbank.study.contact_sheet import videos_to_show, write_sheet
 from featbank.study.dataset import Dataset, Task, read_dataset
 from featbank.study.folder import Study
+from featbank.study.typos import likely_typos
+from featbank.study.unlearnable import unlearnable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,30 +34,54 @@ class Findings:
     duration_s: float
     gestures: list[GestureStats]
     problems: list[str]  # each of these stops training
+    warnings: list[str]  # likely mistakes, which stop nothing
     notes: list[str]
+    sheets: list[str]  # the contact sheets' paths
 
 
-def check(study: str | Path = ".") -> Findings:
-    """Read every video's packets and every label file. No picture is decoded."""
+def check(
+    study: str | Path = ".",
+    *,
+    split: str | None = None,
+    sheet: bool = True,
+    show: Sequence[str] = (),
+) -> Findings:
+    """Read every video's packets and every label file, and draw a contact sheet for each task.
+
+    `split` names the folds to look at, and `show` the videos to draw.
+    """
     folder = Study(study)
     banked = Bank(folder.bank_path).facts()
     if not banked:
         folder.require_videos()
-    dataset = read_dataset(folder, banked=banked)
-    recordings = dataset.recordings.values()
+    dataset = read_dataset(folder, banked=banked, go_on=True)
+    recordings, tasks = dataset.recordings.values(), dataset.tasks.values()
     unreadable = [text for name, text in folder.unreadable.items() if name not in dataset.excluded]
     problems = [*unreadable, *dataset.problems, *dataset.missing_subjects(folder.trials_path)]
+    warnings, notes = list(dataset.warnings), [*_duplicates(dataset), *_unlabelled(dataset)]
+    for task in tasks:
+        warnings += likely_typos(task, folder.config.gestures)
+        try:
+            warnings += unlearnable(folder, dataset, task, split)
+        except FeatbankError as error:
+            (problems if split else notes).extend(str(error).split("\n"))
+    sheets = []
+    for task, videos in videos_to_show(folder, dataset, show) if sheet else ():
+        try:
+            sheets.append(str(write_sheet(folder, task, videos)))
+        except VideoError as error:
+            problems.append(str(error))
+        except (FeatbankError, OSError) as error:
+            warnings.append(f"No contact sheet was written. {error}")
     return Findings(
         videos=len(recordings),
         labelled=sum(bool(recording.segments) for recording in recordings),
         duration_s=float(sum(recording.facts.duration_s for recording in recordings)),
-        gestures=[
-            _stats(task, gesture, folder.config.gestures.get(gesture, ""))
-            for task in dataset.tasks.values()
-            for gesture in task.gestures
-        ],
+        gestures=[stats for task in tasks for stats in _stats(task, folder.config.gestures)],
         problems=list(dict.fromkeys(problems)),
-        notes=list(_duplicates(dataset)),
+        warnings=warnings,
+        notes=[note for note in dict.fromkeys(notes) if note not in problems],
+        sheets=sheets,
     )
 
 
@@ -73,24 +101,29 @@ def verify(study: str | Path = ".", sets: Iterable[str] = ()) -> dict[str, list[
     return problems
 
 
-def _stats(task: Task, gesture: str, description: str) -> GestureStats:
-    found = [
-        (name, float(segment.end_s - segment.start_s))
-        for name, recording in task.recordings.items()
-        for segment in recording.segments
-        if segment.label == gesture
-    ]
-    lengths_s = [length_s for _, length_s in found]
-    return GestureStats(
-        task=task.name,
-        gesture=gesture,
-        description=description,
-        instances=len(found),
-        videos=len({name for name, _ in found}),
-        mean_s=fmean(lengths_s),
-        min_s=min(lengths_s),
-        max_s=max(lengths_s),
-    )
+def _stats(task: Task, descriptions: Mapping[str, str]) -> Iterator[GestureStats]:
+    lengths_s, videos = defaultdict(list), defaultdict(set)
+    for name, recording in task.recordings.items():
+        for segment in recording.segments:
+            lengths_s[segment.label].append(float(segment.end_s - segment.start_s))
+            videos[segment.label].add(name)
+    for gesture in task.gestures:
+        yield GestureStats(
+            task=task.name,
+            gesture=gesture,
+            description=descriptions.get(gesture, ""),
+            instances=len(lengths_s[gesture]),
+            videos=len(videos[gesture]),
+            mean_s=fmean(lengths_s[gesture]),
+            min_s=min(lengths_s[gesture]),
+            max_s=max(lengths_s[gesture]),
+        )
+
+
+def _unlabelled(dataset: Dataset) -> Iterator[str]:
+    if names := [name for name, found in dataset.recordings.items() if not found.segments]:
+        listing = ", ".join(names[:20]) + (f" and {len(names) - 20} more" if names[20:] else "")
+        yield f"No labels were read for {listing}. Such videos are extracted and never scored."
 
 
 def _duplicates(dataset: Dataset) -> Iterator[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from featbank.errors import FeatbankError, UnknownName
-from featbank.text import read_text, tidy
+from featbank.text import check_not_misnamed, read_text, tidy
 from featbank.timeline import parse_fps
 
 
@@ -19,6 +19,9 @@ class Config:
     video_suffix: str = ""  # only files that end in this are videos; names leave it out
     fps: Fraction = Fraction(5)  # of the grid on which every run is scored
     label_fps: Fraction | None = None  # for labels that count frames; else the video's rate
+    label_format: str | None = None  # for label files that cannot be recognised
+    tier: tuple[str, ...] = ()  # the first of these that a label file has holds its gestures
+    attribute: tuple[str, ...] = ()
     background: str | None = None  # the gesture that fills unlabelled time
     exclude: tuple[str, ...] = ()
     cache_gb: float = 20  # the most that decoded frames may take under cache/
@@ -28,6 +31,7 @@ class Config:
 
 def read_config(path: Path) -> Config:
     if not path.exists():
+        check_not_misnamed(path)
         return Config()
     try:
         values = tomllib.loads(read_text(path))
@@ -35,6 +39,8 @@ def read_config(path: Path) -> Config:
         raise FeatbankError(
             f"{path}: {error}. Put text in straight quotes, and a Windows path in single quotes."
         ) from None
+    except (RecursionError, ValueError):
+        raise FeatbankError(f"{path}: a value is far too long or nested. Correct it.") from None
     settings = {}
     for key, value in values.items():
         try:
@@ -56,6 +62,14 @@ def _texts(value: object) -> tuple[str, ...]:
     return tuple(map(_text, value if isinstance(value, list) else [value]))
 
 
+def _format(value: object) -> str:
+    from featbank.labels.formats import FORMATS
+
+    if (name := _text(value).strip().lower()) not in FORMATS:
+        raise UnknownName("label format", name, FORMATS)
+    return name
+
+
 def _amount(value: object) -> float:
     if not isinstance(value, int | float) or not value >= 0:
         raise FeatbankError(f"expected a number from 0 up, but found {value!r}.")
@@ -65,8 +79,15 @@ def _amount(value: object) -> float:
 def _table(value: object) -> dict[str, str]:
     if not isinstance(value, dict):
         raise FeatbankError('expected a [table] of lines such as G1 = "Reach".')
-    if strays := READERS.keys() & value.keys() - {"background"}:
-        raise FeatbankError(f"the setting '{min(strays)}' must stand above the first [table].")
+    if strays := [key for key, text in value.items() if key in READERS and text != ""]:
+        raise FeatbankError(
+            f"the setting '{strays[0]}' must stand above the first [table]. "
+            "If it is a label, give it a capital letter."
+        )
+    seen: dict[str, str] = {}
+    for key in value:
+        if (twin := seen.setdefault(tidy(key).casefold().replace(" ", ""), key)) != key:
+            raise FeatbankError(f"'{twin}' and '{key}' are one label. Keep one.")
     return {tidy(key): tidy(_text(text)) for key, text in value.items()}
 
 
@@ -76,6 +97,9 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "video_suffix": _text,
     "fps": parse_fps,
     "label_fps": parse_fps,
+    "label_format": _format,
+    "tier": _texts,
+    "attribute": _texts,
     "background": lambda value: tidy(_text(value)) or None,
     "exclude": _texts,
     "cache_gb": _amount,

@@ -18,6 +18,7 @@ STARTER = """\
 # videos = "videos"
 # labels = "labels"
 # background = "Idle"     # score unlabelled time as this gesture
+# tier = "Gesture"        # the tier or track to read, where label files have several
 # exclude = ["trial07"]   # videos to leave out
 
 # [gestures]              # their order in tables, and descriptions

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 from featbank.errors import FeatbankError, UnknownName, refuse
-from featbank.labels import label_key, read_entries
+from featbank.labels.source import Choices, label_key
+from featbank.study.fitting import fit
 from featbank.study.folder import Study
+from featbank.study.label_files import read_folders
 from featbank.study.names import Names, natural_order
+from featbank.study.pairing import Pairing, pair
 from featbank.study.trials import Trial, read_trials
 from featbank.timeline import Segment
 from featbank.video.facts import VideoFacts
@@ -37,6 +40,7 @@ class Dataset:
     tasks: Mapping[str, Task]
     excluded: tuple[str, ...]
     problems: tuple[str, ...]
+    warnings: tuple[str, ...] = ()  # what is likely wrong, and stops nothing
 
     def select(self, task: str | None) -> list[Task]:
         """The named task, or all. Refuses a study that has problems."""
@@ -60,26 +64,42 @@ class Dataset:
 
 
 def read_dataset(
-    study: Study, *, banked: Mapping[str, VideoFacts] | None = None, exclude: Iterable[str] = ()
+    study: Study,
+    *,
+    banked: Mapping[str, VideoFacts] | None = None,
+    exclude: Iterable[str] = (),
+    go_on: bool = False,
 ) -> Dataset:
-    """`banked` describes videos that are in the bank, and may be gone from the folder."""
+    """`banked` describes videos that are in the bank, and may be gone from the folder.
+
+    `go_on` lists the faults of trials.csv and of `exclude` as problems, and does without them.
+    """
     facts = {**(banked or {}), **study.facts}
     names = Names([*facts, *study.videos])
-    excluded = {_excluded(name, names, study) for name in (*study.config.exclude, *exclude)}
-    trials = read_trials(study.trials_path, names)
+    config = study.config
+    choices = Choices(format=config.label_format, tiers=config.tier, attributes=config.attribute)
+    files = read_folders(study.label_folders, choices)
+    pairing = pair(files, [*facts, *study.videos], config.video_suffix)
+    excluded, problems = _excluded((*config.exclude, *exclude), names, pairing)
+    try:
+        trials = read_trials(study.trials_path, names)
+    except FeatbankError as error:
+        trials, problems = {}, [*problems, *str(error).split("\n")]
+    refuse([] if go_on else problems)
     recordings = {
         name: Recording(name=name, facts=facts[name], trial=trials.get(name, Trial()))
         for name in sorted(facts.keys() - excluded - study.unreadable.keys())
     }
-    paired, problems = _pair(study, names, excluded)
-    for name, path in paired.items():
-        try:
-            if name in study.unreadable:
-                raise FeatbankError(study.unreadable[name])
-            segments = _segments(study, path, recordings[name])
-            recordings[name] = replace(recordings[name], segments=segments)
-        except FeatbankError as error:
-            problems.extend(str(error).split("\n"))
+    problems += [text for name, text in pairing.problems if name not in excluded]
+    warnings = [text for name, text in pairing.warnings if name not in excluded]
+    for name, track in pairing.tracks.items():
+        if name in recordings:
+            fitted = fit(track, name, facts[name], config)
+            recordings[name] = replace(recordings[name], segments=fitted.segments)
+            problems += fitted.problems
+            warnings += fitted.warnings
+        elif name not in excluded:
+            problems.append(study.unreadable[name])
     recordings = _one_spelling(recordings, study.config.gestures)
     labelled = [recording for recording in recordings.values() if recording.segments]
     task_names = sorted({recording.trial.task for recording in labelled}, key=natural_order)
@@ -93,67 +113,20 @@ def read_dataset(
         recordings=recordings,
         tasks={name: _task(name, labelled, study.config.gestures) for name in task_names},
         excluded=tuple(sorted(excluded)),
-        problems=tuple(problems),
+        problems=tuple(dict.fromkeys(problems)),
+        warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
-def _excluded(name: str, names: Names, study: Study) -> str:
-    found = names.find_written(name) or Names(study.label_files).find(name)
-    if found is None:
-        raise FeatbankError(f"There is no video '{name}' to exclude.{names.suggest(name)}")
-    return found
-
-
-def _pair(study: Study, names: Names, excluded: set[str]) -> tuple[dict[str, Path], list[str]]:
-    """The label file of each video that has one, and the problems of the other files."""
-    paired: dict[str, Path] = {}
-    problems = []
-    for name, path in study.label_files.items():
-        try:
-            video = names.find(name)
-        except FeatbankError as error:
-            problems.append(f"{path}: {error}")
-            continue
-        if (video or name) in excluded:
-            continue
-        if video is None:
-            problems.append(
-                f"{path}: these labels have no video named '{name}'.{names.suggest(name)} "
-                "Add the video, rename the file, or exclude it by name."
-            )
-        elif paired.setdefault(video, path) != path:
-            problems.append(f"{paired[video]} and {path} both label '{video}'. Keep one.")
-    return paired, problems
-
-
-def _segments(study: Study, path: Path, recording: Recording) -> tuple[Segment, ...]:
-    config, facts = study.config, recording.facts
-    entries = read_entries(
-        path,
-        config.label_fps or (facts.fps if facts.steady else None),
-        "Their video has a variable frame rate, so a frame number does not tell the time. Give "
-        "the labels in seconds, or set 'label_fps' in study.toml to the annotation tool's rate.",
-    )
-    refuse(
-        f"{path}, line {entry.line}: '{entry.segment.label}' ends at "
-        f"{float(entry.segment.end_s):.2f} s, past the end of '{recording.name}' at "
-        f"{float(facts.duration_s):.2f} s. Check that both come from the same trial, "
-        "and the labels' unit and frame rate."
-        for entry in entries[-1:]
-        if entry.segment.end_s > facts.duration_s + 1 / config.fps
-    )
-    renames = {label_key(old): new for old, new in config.label_map.items()}
-    segments = [
-        replace(entry.segment, label=label)
-        for entry in entries
-        if (label := renames.get(label_key(entry.segment.label), entry.segment.label))
+def _excluded(written: Iterable[str], names: Names, pairing: Pairing) -> tuple[set[str], list[str]]:
+    """Labels that have no video can be excluded too."""
+    strays = Names(name for name, _ in pairing.problems)
+    found = {name: names.find_written(name) or strays.find_written(name) for name in written}
+    return set(filter(None, found.values())), [
+        f"There is no video '{name}' to exclude.{names.suggest(name)}"
+        for name, video in found.items()
+        if video is None
     ]
-    if config.background and segments:
-        starts = [Fraction(0), *(segment.end_s for segment in segments)]
-        ends = [*(segment.start_s for segment in segments), facts.duration_s]
-        gaps = zip(starts, ends, strict=True)
-        segments += [Segment(start, end, config.background) for start, end in gaps if start < end]
-    return tuple(sorted(segments))
 
 
 def _one_spelling(
@@ -161,9 +134,10 @@ def _one_spelling(
 ) -> dict[str, Recording]:
     """Spell each gesture as study.toml does, or else as it first appears."""
     spellings = {label_key(label): label for label in preferred}
+    spell = cache(lambda label: spellings.setdefault(label_key(label), label))
 
     def respell(segment: Segment) -> Segment:
-        return replace(segment, label=spellings.setdefault(label_key(segment.label), segment.label))
+        return Segment(segment.start_s, segment.end_s, spell(segment.label))
 
     return {
         name: replace(recording, segments=tuple(map(respell, recording.segments)))

@@ -1,20 +1,22 @@
 """trials.csv: who performed each video, and in which task."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from featbank.errors import FeatbankError
+from featbank.errors import FeatbankError, refuse
 from featbank.study.names import Names
-from featbank.text import read_table, read_text, tidy
+from featbank.text import check_not_misnamed, read_table, read_text, tidy
 
-VIDEO = ["video", "video_name", "file", "filename", "file_name"]
+VIDEO = ["video", "videos", "video_name", "video_id", "video_file", "file", "filename", "file_name"]
 SYNONYMS = {
-    "subject": ("subject", "subject_id", "user", "surgeon", "operator", "participant"),
-    "trial": ("trial", "trial_number", "repetition"),
+    "subject": ("subject", "user", "surgeon", "operator", "participant", "trainee"),
+    "trial": ("trial", "repetition", "attempt"),
     "task": ("task",),
 }
+ENDINGS = ("", "s", "_id", "id", "_name", "name", "_number", "_no", "_nr", "_code")
 BLANKS = {"", "-", "?", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 
 
@@ -29,6 +31,7 @@ class Trial:
 def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
     """Trials by video. Rows for videos that are not in the study are passed over."""
     if not path.exists():
+        check_not_misnamed(path)
         return {}
     rows = read_table(path, read_text(path), {"video": VIDEO})
     if rows is None:
@@ -36,31 +39,41 @@ def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
     trials: dict[str, Trial] = {}
     lines: dict[str, int] = {}
     spellings: dict[tuple[str, str], str] = {}
+    headings = {column: _heading_of(column, rows[0].cells) for column in SYNONYMS} if rows else {}
+    problems = []
     for row in rows:
         cells = dict(row.cells)
         written = cells.pop("video")
         try:
             video = videos.find_written(written)
         except FeatbankError as error:
-            raise FeatbankError(f"{path}, line {row.line}: {error}") from None
+            problems.append(f"{path}, line {row.line}: {error}")
+            continue
         if video is None:
             continue
         known = {}
-        for column, headings in SYNONYMS.items():
-            value = tidy(next((cells.pop(h) for h in headings if h in cells), ""))
+        for column, heading in headings.items():
+            value = tidy(cells.pop(heading, ""))
             # Two spellings of one subject would put that person in training and test at once.
             key = canonical(value)
             known[column] = "" if key in BLANKS else spellings.setdefault((column, key), value)
         trial = Trial(**known, extra=cells)
         if trials.setdefault(video, trial) != trial:
-            raise FeatbankError(
+            problems.append(
                 f"{path}, line {row.line}: '{video}' is also on line {lines[video]}, "
                 "with other values. Keep one row."
             )
         lines[video] = row.line
+    refuse(problems)
     return trials
+
+
+def _heading_of(column: str, cells: Mapping[str, str]) -> str:
+    forms = (word + ending for word in SYNONYMS[column] for ending in ENDINGS)
+    return next((form for form in forms if form in cells), column)
 
 
 def canonical(value: str) -> str:
     """The same for 'S 01' and 's1', and for '3' and '3.0'."""
-    return re.sub(r"(?<![0-9])0+(?=[0-9])|\.0$|\s", "", value.casefold())
+    folded = unicodedata.normalize("NFKC", value).casefold()
+    return re.sub(r"(?<![0-9])0+(?=[0-9])|[.,]0+$|\s", "", folded)
