@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
@@ -14,6 +15,8 @@ from featbank.errors import FeatbankError
 
 MAX_BYTES = 64 * 2**20
 MAX_ROWS = 1_000_000
+MAX_CELLS = 20_000_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # nearly any bytes are valid in the last
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 200
 HEADER_WITHIN_CHARACTERS = 100_000
@@ -46,7 +49,8 @@ def check_rows(path: Path, count: int, limit: int = MAX_ROWS, unit: str = "rows"
 
 
 def decode(path: Path, data: bytes) -> str:
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None or "\0" in str(text):
         raise FeatbankError(f"{path}: not a text file that we can read. Save it as CSV in UTF-8.")
     return re.sub(r"\r+\n?", "\n", str(text).lstrip("\ufeff"))
@@ -69,7 +73,9 @@ def read_table(path: Path, text: str, columns: Mapping[str, Sequence[str]]) -> l
         return None
     _, line, separator, header = max(found, key=lambda f: f[0])  # a title is narrower
     _check_header(path, line, header)
-    check_rows(path, text.count("\n") - line)
+    below = text.count("\n") - line
+    check_rows(path, below)
+    check_rows(path, below * sum(map(bool, header)), MAX_CELLS, "cells")
     rows = dropwhile(lambda row: row[0] < line, split_rows(path, text, separator))
     _, headings = next(rows)  # joined files repeat them
     return named_rows(path, header, (row for row in rows if row[1] != headings))
@@ -86,7 +92,7 @@ def split_rows(
         for cells in reader:
             if whole and cells and cells[-1].endswith("\n" * 3):
                 raise csv.Error
-            yield line, [_unguard(INVISIBLE.sub("", cell).strip()) for cell in cells]
+            yield line, list(map(_plain, cells))
             line = reader.line_num + 1
     except csv.Error:
         raise FeatbankError(
@@ -127,8 +133,8 @@ def heading(cell: str) -> str:
 
 
 def _check_header(path: Path, line: int, header: list[str]) -> None:
-    for name in filter(None, header):
-        if header.count(name) > 1:
+    for name, count in Counter(header).items():
+        if name and count > 1:
             raise FeatbankError(f"{path}, line {line}: two columns mean '{name}'. Rename one.")
 
 
@@ -136,7 +142,7 @@ def named_rows(
     path: Path, header: list[str], numbered: Iterable[tuple[int, list[str]]]
 ) -> list[Row]:
     """The rows that are not empty, with their cells by column."""
-    rows = []
+    rows, named = [], [(index, name) for index, name in enumerate(header) if name]
     for line, cells in numbered:
         if any(cells[len(header) :]):
             raise FeatbankError(
@@ -144,10 +150,10 @@ def named_rows(
                 "Put quotation marks around a value that holds the separator."
             )
         if any(cells):
-            cells += [""] * (len(header) - len(cells))
-            rows.append(Row(line, {k: v for k, v in zip(header, cells, strict=False) if k}))
+            rows.append(Row(line, {k: cells[n] if n < len(cells) else "" for n, k in named}))
     return rows
 
 
-def _unguard(cell: str) -> str:
+def _plain(cell: str) -> str:
+    cell = INVISIBLE.sub("", cell).replace("\xa0", " ").strip()
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell

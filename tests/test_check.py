@@ -107,7 +107,17 @@ def test_a_file_that_names_another_video_inside(study):
 @pytest.mark.parametrize("name", ["trials.xlsx", "trials.csv.txt", "study.toml.txt"])
 def test_a_misnamed_table_or_settings_file_is_not_passed_over(study, name):
     (study / "trials.csv").rename(study / name)
-    assert f"{name}: only a text" in run("featbank", "check", "--study", study, fails=True).stderr
+    assert (
+        f"{name}: only a text"
+        in run("featbank", "check", "--no-sheet", "--study", study, fails=True).stderr
+    )
+
+
+def test_trials_whose_rows_miss_their_videos(study):
+    edit(study / "trials.csv", "A1,", "A 1,")
+    assert "no row names 'A1'" in check(study).warnings[0]
+    write(study / "trials.csv", "video,subject\nfirst,A\n")
+    assert "no row names a video" in check(study).problems[0]
 
 
 def colours_on(sheet):

@@ -59,6 +59,8 @@ def test_spreadsheets_as_people_save_them(encoding, separator, tmp_path):
         ("0,1,a\n", "frames or seconds. Say which with --format"),
         ("0,3,1\n5,9,2\n", "frames or seconds"),
         ("start,end,label\n0,79,a\n80,99,b\n100,120,a\n", "frames or seconds"),
+        ("0.0,79.0,1\n80.0,99.0,2\n100.0,120.0,1\n", "frames or seconds"),
+        ("2\t5\ta\n", "frames or seconds"),
         ("start_frame,end_frame,label\n7,9,a\n", "from 0 or from 1"),
         ('start,end,label\n0,1,"a\n1,2,b\n', "line 2: a quotation mark is never closed"),
         ("start,end,comment\n0,1,a\n", "no column 'label'"),
@@ -112,12 +114,20 @@ def test_alignment_agrees_with_the_obvious_way(seed, fps):
         ("0 9 a\n10 24 b", "frames-from-0"),
         ("start,end,label\n1,10,a\n11,25,b", "frames-from-1"),
         ("Frame\tPhase\n0\ta\n5\tA\n10\tb\n15\tb\n20\tb", None),
+        ("Phase,Frame,Notes\na,0\na,5\nb,10,x\nb,15\nb,20", None),
+        ("Frame Phase\n0 a\n5 a\n10 b\n15 b\n20 b", None),
         ("### Frame level recognition: ###\n" + "a " * 10 + "b " * 15, None),
     ],
 )
 def test_units_and_layouts(text, format, tmp_path):
     found = featbank.read_labels(write(tmp_path / "a.txt", text), 25, format=format)
     assert plain(found) == [(0, 0.4, "a"), (0.4, 1, "b")]
+
+
+def test_utf8_is_never_taken_for_windows_1252(tmp_path):
+    text = (DATA / "annotations/label-studio/trial01.json").read_text()
+    path = write(tmp_path / "a.json", text.replace("RP(L)", "碴局蔽沥碴"))
+    assert featbank.read_labels(path, 25)[0].label == "碴局蔽沥碴"
 
 
 def save_workbook(path, sheets):

@@ -48,8 +48,11 @@ def _sheets(path: Path) -> dict[str, str]:
 def _as_csv(path: Path, sheet: Any) -> str:
     sheet.reset_dimensions()  # some programs write wrong ones
     rows: list[list[str]] = []
+    size = 0
     for row in sheet.iter_rows():
         rows.append([_shown(cell) for cell in row[:MAX_COLUMNS]])
+        size += sum(map(len, rows[-1])) + len(row) + 1  # cells may share one long text
+        check_size(path, size)
         check_rows(path, len(rows), 2**20)  # Excel's own limit
     width = max(map(len, rows), default=0)
     return format_table(row + [""] * (width - len(row)) if any(row) else [] for row in rows)

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from featbank.labels.source import BadValue, Mark, Source, flawed, label_key, seconds
-from featbank.text import Row, read_table
+from featbank.text import Row, read_table, tidy
 
 EARLY_S = Fraction(1, 1000)  # a state that the next one ends stops this much before it
 AGGREGATED = {name: [name] for name in ("behavior", "behavior_type", "start_s", "stop_s")}
@@ -81,7 +81,7 @@ def _of_export(source: Source, rows: list[Row]) -> Iterator[Observation]:
         return found[1].strip('"') if found else ""
 
     observations = defaultdict(list)
-    for row in rows:
+    for row in (row for row in rows if row.cells["behavior"] or row.cells["behavior_type"]):
         observations[row.cells.get("observation_id") or preamble("Observation id")].append(row)
     for name, found in observations.items():
         cells = found[0].cells
@@ -106,7 +106,7 @@ def _events(row: Row) -> Iterator[Event]:
             time=cells[column],
             edge=edge,
             subject=cells.get("subject", "").replace("No focal subject", ""),
-            code=cells["behavior"],
+            code=tidy(cells["behavior"]),
             modifiers="|".join(v for k, v in cells.items() if k.startswith("modifier") and v),
             category=cells.get("behavioral_category", ""),
             place=f"line {row.line}",
@@ -120,18 +120,20 @@ def _states(observation: Observation, modified: bool) -> Iterator[Mark]:
         problem = "it plays several videos in a row. Make an observation for each."
         yield flawed(problem, f"observation '{observation.name}'", video=observation.name)
         return
-    offset_s = Fraction(f"{float(str(observation.offset).replace(',', '.')):.6f}")
+    offset_s = _signed(observation.offset, "time offset")
     started: dict[tuple[str, str, str], Mark] = {}
     for event in observation.events:
         key, tier = (event.subject, event.code, event.modifiers), (event.subject, observation.name)
         label = f"{event.code} ({event.modifiers})" if modified and event.modifiers else event.code
         mark = Mark(0, 0, label, event.place, 0, video, tier, (event.category,))
         try:
-            time_s = _signed(event.time) - offset_s
+            if not event.code:
+                raise BadValue("no behavior. Name one, or delete the row.")
+            time_s = _signed(event.time, "time") - offset_s
             if event.edge not in ("", "STOP" if key in started else "START"):
                 raise BadValue(f"'{event.code}' has a {event.edge} out of turn. Pair it in BORIS.")
         except BadValue as error:
-            yield replace(mark, flaw=str(error))
+            yield flawed(error, event.place, video=video, tier=tier, aliases=mark.aliases)
             continue
         if key in started:
             yield replace(started.pop(key), end=time_s)
@@ -141,10 +143,10 @@ def _states(observation: Observation, modified: bool) -> Iterator[Mark]:
         yield replace(mark, flaw=f"'{mark.label}' starts and never stops. Stop it in BORIS.")
 
 
-def _signed(time: object) -> Fraction:
+def _signed(time: object, role: str) -> Fraction:
     """A negative offset makes times negative."""
     text = str(time)
-    return -seconds(text[1:], "time") if text.startswith("-") else seconds(text, "time")
+    return -seconds(text[1:], role) if text.startswith("-") else seconds(text, role)
 
 
 def _closed(marks: list[Mark]) -> Iterator[Mark]:

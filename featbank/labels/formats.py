@@ -36,11 +36,11 @@ FORMATS = {
     "label-studio": Format(label_studio.read),
     "via": Format(via.read),
     "boris": Format(boris.read),
-    "cholec80": Format(cholec80.read),
     "sar-rarp50": Format(sar_rarp50.read),
     "jigsaws": Format(jigsaws.read),
     "csv": Format(spreadsheet.read, spreadsheet.write, ".csv"),
     "frames-from-0": Format(spreadsheet.read),
     "frames-from-1": Format(spreadsheet.read),
+    "cholec80": Format(cholec80.read),
     "ms-tcn": Format(ms_tcn.read, ms_tcn.write, ".txt"),
 }

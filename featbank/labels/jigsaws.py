@@ -10,7 +10,10 @@ LINE = re.compile(r"(\d{1,12}) (\d{1,12}) (.+)")
 
 
 def read(source: Source) -> Iterable[Mark] | None:
-    if not LINE.fullmatch(next(filter(None, map(tidy, source.lines)), "")):
+    is_table = source.path.suffix.lower() in (".csv", ".tsv") and "\t" in source.lines[0]
+    if not LINE.fullmatch(next(filter(None, map(tidy, source.lines)), "")) or (
+        is_table and not source.choices.format
+    ):
         return None
     check_rows(source.path, len(source.lines))
     lines = enumerate(map(tidy, source.lines), start=1)

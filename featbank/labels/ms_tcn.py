@@ -11,6 +11,7 @@ from featbank.text import check_rows
 from featbank.timeline import ROUNDING_S, Segment, Timeline
 
 BACKGROUND = "background"
+FEW_LABELS = 50
 RESULTS = "### Frame level recognition: ###"  # MS-TCN's predictions follow this, on one line
 
 
@@ -42,5 +43,5 @@ def write(segments: Sequence[Segment], target: Target) -> dict[str, str]:
 
 
 def _are_words(source: Source) -> bool:
-    is_text = source.path.suffix.lower() in ("", ".txt")
+    is_text = source.path.suffix.lower() in ("", ".txt") and len(set(source.lines)) <= FEW_LABELS
     return is_text and all(re.fullmatch(r"[^\s,;|]+", line.strip()) for line in source.lines)

@@ -92,7 +92,7 @@ def _marks(source: Source, rows: list[Row], unit: str | None, end: str = "end") 
     columns = list(rows[0].cells)
     video = next((name for name in VIDEOS if name in columns), "")
     tier = next((name for name in TIERS if name in columns), "")
-    labels = _label_columns(source, [c for c in columns if c not in ("start", end, video, tier)])
+    labels = label_columns(source, [c for c in columns if c not in ("start", end, video, tier)])
     in_frames = unit == "frames" or (not unit and source.choices.format in FIRST_FRAME)
     if not unit and not source.choices.format:
         _check_seconds(source, rows, has_header=unit is not None)
@@ -116,7 +116,7 @@ def _marks(source: Source, rows: list[Row], unit: str | None, end: str = "end") 
             yield Mark(start, stop, label, place, int(in_frames), name, timeline, (), attribute)
 
 
-def _label_columns(source: Source, columns: list[str]) -> dict[str, str]:
+def label_columns(source: Source, columns: list[str]) -> dict[str, str]:
     """The columns that may hold the gestures, each with its attribute if that is a choice."""
     if chosen := [name for name in map(heading, source.choices.attributes) if name in columns]:
         return {chosen[0]: ""}
@@ -149,13 +149,13 @@ def _joints(rows: list[Row], video: str = "") -> Counter[int]:
 
 
 def _check_seconds(source: Source, rows: list[Row], *, has_header: bool) -> None:
-    """Whole numbers may be frames: surely so if rows run 0-79, 80-169 and never touch."""
-    if not all(
-        row.cells["start"].isdecimal() and row.cells.get("end", "").isdecimal() for row in rows
-    ):
+    """Whole numbers may be frames, above all if rows run 0-79, 80-169 and never touch."""
+    times = [row.cells.get(column, "") for row in rows for column in ("start", "end")]
+    if not all(map(FRAME.fullmatch, times)):
         return
     joints = _joints(rows, next((name for name in VIDEOS if name in rows[0].cells), ""))
-    if not has_header or (joints[1] > max(1, joints.total() / 2) and not joints[0]):
+    like_frames = joints[1] > max(1, joints.total() / 2) and not joints[0]
+    if like_frames or (not has_header and all(map(str.isdecimal, times))):
         raise FeatbankError(
             f"{source.path}, line {rows[0].line}: these whole numbers may be frames or seconds. "
             f"{SAY_WHICH}: csv for seconds, frames-from-0, frames-from-1 or sar-rarp50. "

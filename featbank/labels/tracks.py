@@ -100,7 +100,7 @@ class Track:
             if found := found or [mark for mark in marks if name in map(key, aliases(mark))]:
                 marks, wanted = found, ()
                 break
-        titles = list(dict.fromkeys(map(title, marks)))
+        titles = list({key(name): name for name in map(title, marks)}.values())
         if len(titles) > 1 or (wanted and any(titles)):
             cause = (
                 f"no {kind} '{wanted[0]}' holds labels" if wanted else f"several {kind}s are filled"

@@ -15,16 +15,16 @@ def read(source: Source) -> Iterable[Mark] | None:
     if source.json is not None:
         is_via = all(key in source.json for key in ("metadata", "attribute", "file"))
         return _of_project(source.json) if is_via else None
-    if "metadata_id" not in source.text[:100_000]:
+    if "metadata_id" not in source.text[:100_000].lower().replace(" ", "_"):
         return None
-    table = re.sub(r'(?m)^("?)#(?: *CSV_HEADER *= *|.*)', _uncommented, source.text)
+    table = re.sub(r'(?im)^("?)#(?: *CSV_HEADER *= *|.*)', _uncommented, source.text)
     rows = read_table(source.path, table, COLUMNS)
     return None if rows is None else _of_export(source, rows)
 
 
 def _uncommented(comment: re.Match[str]) -> str:
     """The header stands inside a comment."""
-    return comment[1] if "CSV_HEADER" in comment[0] else ""
+    return comment[1] if "CSV_HEADER" in comment[0].upper() else ""
 
 
 def _of_project(project: Mapping[str, Any]) -> Iterator[Mark]:

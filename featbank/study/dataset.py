@@ -83,6 +83,11 @@ def read_dataset(
     excluded, problems = _excluded((*config.exclude, *exclude), names, pairing)
     try:
         trials = read_trials(study.trials_path, names)
+        if facts and not trials and study.trials_path.exists():  # subjects would go unheeded
+            raise FeatbankError(
+                f"{study.trials_path}: no row names a video of this study, such as "
+                f"'{min(facts)}'. Correct the column 'video', or remove the file."
+            )
     except FeatbankError as error:
         trials, problems = {}, [*problems, *str(error).split("\n")]
     refuse([] if go_on else problems)
@@ -92,6 +97,11 @@ def read_dataset(
     }
     problems += [text for name, text in pairing.problems if name not in excluded]
     warnings = [text for name, text in pairing.warnings if name not in excluded]
+    warnings += [
+        f"{study.trials_path}: no row names '{name}'. Add one, or correct its spelling."
+        for name in recordings
+        if trials and name not in trials
+    ]
     for name, track in pairing.tracks.items():
         if name in recordings:
             fitted = fit(track, name, facts[name], config)

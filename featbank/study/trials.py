@@ -12,7 +12,7 @@ from featbank.text import check_not_misnamed, read_table, read_text, tidy
 
 VIDEO = ["video", "videos", "video_name", "video_id", "video_file", "file", "filename", "file_name"]
 SYNONYMS = {
-    "subject": ("subject", "user", "surgeon", "operator", "participant", "trainee"),
+    "subject": ("subject", "user", "surgeon", "operator", "participant", "trainee", "resident"),
     "trial": ("trial", "repetition", "attempt"),
     "task": ("task",),
 }
