@@ -14,25 +14,19 @@ __all__ = ["choose", "format_labels", "label_key", "read_labels", "read_videos",
 
 
 def read_labels(
-    path: str | Path,
-    fps: Number | None = None,
-    *,
-    format: str | None = None,
-    tier: str | None = None,
-    attribute: str | None = None,
-    video: str | None = None,
+    path: str | Path, fps: Number | None = None, **choices: str | None
 ) -> list[Segment]:
     """A label file's segments in time order. Formats that count frames need `fps`.
 
-    The other arguments settle what a file leaves open; `video` picks one of many.
+    `format`, `tier` and `attribute` settle what a file leaves open; `video` picks one of many.
     """
-    tracks = _tracks(Path(path), choose(format, tier, attribute), video)
-    if len(tracks) > 1:
+    videos = read_videos(path, fps, **choices)
+    if len(videos) > 1:
         raise FeatbankError(
-            f"{path}: it labels {len(tracks)} videos, such as '{next(iter(tracks))}'. "
+            f"{path}: it labels {len(videos)} videos, such as '{next(iter(videos))}'. "
             "Name one with `video`, or use featbank.labels.read_videos."
         )
-    return tracks.popitem()[1].segments(None if fps is None else parse_fps(fps))
+    return videos.popitem()[1]
 
 
 def read_videos(
@@ -67,7 +61,7 @@ def choose(format: str | None, tier: str | None, attribute: str | None) -> Choic
 def _tracks(path: Path, choices: Choices, video: str | None) -> dict[str, Track]:
     """By the stems of their videos or, if two share one, by whole paths."""
     tracks = read_tracks(path, choices)
-    if len(tracks) == 1 and video is None:
+    if len(tracks) == 1 and video in (None, path.stem):
         return {path.stem: tracks[0]}
     named = {PurePosixPath(video_name(t.video)).name or path.stem: t for t in tracks}
     if len(named) < len(tracks):
