@@ -16,8 +16,9 @@ EARLY_END_FRAMES = Fraction(85, 100)
 EARLY_END_SECONDS = Fraction(60, 100)
 LITTLE_COVER = Fraction(25, 100)
 UNSTEADY = (
-    "Their video has a variable frame rate, so a frame number does not tell the time. Give "
-    "the labels in seconds, or set 'label_fps' in study.toml to the annotation tool's rate."
+    "Their video has a variable frame rate, or none that we know, so a frame number does not tell "
+    "the time. Give the labels in seconds, or set "
+    "'label_fps' in study.toml to the annotation tool's rate."
 )
 
 
