@@ -130,7 +130,7 @@ def test_either_orientation_is_recognised(tmp_path, empty, transpose, counts):
     (tmp_path / "x").mkdir()
     for number, count in enumerate(counts):
         rows = np.arange(count * 25, dtype=np.float16).reshape(count, 25)
-        np.save(tmp_path / f"x/v{number}.npy", rows.T if transpose else rows)
+        np.save(tmp_path / f"x/v{number}.mp4.npy", rows.T if transpose else rows)
     if counts[0] == counts[1]:
         with pytest.raises(FeatbankError, match="Give --time-axis"):
             featbank.import_features(tmp_path / "x", study=empty, **KNOWN)

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import re
 import zlib
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -26,6 +27,7 @@ from featbank.timeline import ROUNDING_S, Number, Timeline
 from featbank.video.facts import VideoFacts
 
 log = logging.getLogger(__name__)
+VIDEO_EXTENSION = re.compile(r"\.(mp4|avi|mov|mkv|mpg|wmv|webm)$", re.IGNORECASE)
 ENDLESS_S = Fraction(10**6)
 
 
@@ -126,7 +128,8 @@ def _arrivals(study: Study, name: str, incoming: Incoming, origin: Origin) -> di
     keys: dict[str, str] = {}
     for key, matrix in incoming.matrices.items():
         exported = origin.videos.get(key)
-        written = exported.name if exported else key.removesuffix(study.config.video_suffix)
+        stem = VIDEO_EXTENSION.sub("", key).removesuffix(study.config.video_suffix)
+        written = exported.name if exported else stem
         if any(part[:1] in ("", ".") or {":", "\\"} & set(part) for part in written.split("/")):
             raise FeatbankError(f"{matrix.where}: '{written}' cannot name a video. Rename it.")
         video = names.find_written(written) or written
