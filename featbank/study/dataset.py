@@ -83,14 +83,14 @@ def read_dataset(
     excluded, problems = _excluded((*config.exclude, *exclude), names, pairing)
     try:
         trials = read_trials(study.trials_path, names)
-        if facts and not trials and study.trials_path.exists():  # subjects would go unheeded
-            raise FeatbankError(
-                f"{study.trials_path}: no row names a video of this study, such as "
-                f"'{min(facts)}'. Correct the column 'video', or remove the file."
-            )
     except FeatbankError as error:
         trials, problems = {}, [*problems, *str(error).split("\n")]
     refuse([] if go_on else problems)
+    if facts and not (trials or problems) and study.trials_path.exists():
+        problems.append(  # its subjects would go unheeded
+            f"{study.trials_path}: no row names a video of this study, such as '{min(facts)}'. "
+            "Correct the column 'video', or remove the file."
+        )
     recordings = {
         name: Recording(name=name, facts=facts[name], trial=trials.get(name, Trial()))
         for name in sorted(facts.keys() - excluded - study.unreadable.keys())
