@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from featbank.exchange.importing import import_features as import_features
     from featbank.extraction import extract as extract
     from featbank.labels import read_labels as read_labels
+    from featbank.labels.writing import write_labels as write_labels
     from featbank.study.checking import check as check
     from featbank.study.checking import verify as verify
     from featbank.study.create import init_study as init_study
@@ -31,6 +32,7 @@ _MODULES = {
     "sample_frames": "video.sampling",
     "tune": "tuning.command",
     "verify": "study.checking",
+    "write_labels": "labels.writing",
 }
 __getattr__ = lazy_names(__name__, _MODULES)
 __dir__ = _MODULES.keys

@@ -135,3 +135,9 @@ def folder_lock(root: Path) -> FileLock:
 def _sync(path: Path) -> None:
     with path.open("r+b") as file:
         os.fsync(file.fileno())
+
+
+def locate(folder: Path, study: Path) -> str:
+    """Relative where the folder moves with the study."""
+    folder, study = folder.resolve(), study.resolve()
+    return (folder.relative_to(study) if folder.is_relative_to(study) else folder).as_posix()

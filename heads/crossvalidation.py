@@ -32,7 +32,7 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
         "settings": settings.to_json(),
         "inputs": plan.inputs(),
         "set": plan.spec.to_json(),
-        "uses": [found.name for found in plan.sets[:1]] + [t.folder.name for t in plan.tunings],
+        "uses": plan.uses,
         "fps": str(config.fps),
         "background": config.background,
         "gestures": plan.task.gestures,

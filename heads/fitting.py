@@ -1,7 +1,7 @@
 """Training one head on one fold."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -34,9 +34,16 @@ class Model(nn.Module):
 
 
 def fit(
-    examples: Examples, head_type: type[Head], shape: Mapping[str, Any], recipe: Recipe
+    examples: Examples,
+    head_type: type[Head],
+    shape: Mapping[str, Any],
+    recipe: Recipe,
+    validate: Callable[[Model], dict[str, float]],
 ) -> Model:
-    """`shape` holds further arguments of the head. Draws on torch's global random state."""
+    """`shape` holds further arguments of the head, and `validate` adds to the curve's points.
+
+    Draws on torch's global random state.
+    """
     device, width = examples.rows.device, examples.rows.shape[-1]
     head = head_type(feature_dim=width, num_gestures=len(examples.gestures), **shape).to(device)
     model = Model(examples.projection, head, examples.gestures)
@@ -61,7 +68,9 @@ def fit(
         optimiser.step()
         losses.append(loss.detach())
         if len(losses) == math.ceil(steps / CURVE_POINTS):
-            model.curve.append({"step": step + 1, "loss": torch.stack(losses).mean().item()})
+            point = {"step": step + 1, "loss": torch.stack(losses).mean().item()}
+            model.curve.append(point | validate(model))
+            model.train()
             losses.clear()
     return model
 

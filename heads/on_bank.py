@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from torch import nn
@@ -11,6 +12,7 @@ from torch import nn
 from featbank.clips import clip_rows
 from featbank.devices import find_device, seeded
 from featbank.progress import progress
+from featbank.splits import Fold
 from heads.examples import Examples
 from heads.features import Features
 from heads.fitting import Model, fit
@@ -49,7 +51,9 @@ def outcomes(plan: Plan, device: str | None) -> Iterator[Outcome]:
                     model = Model(nn.Identity(), head, stored.gestures)
                 else:
                     with seeded(seed, fold.name):
-                        model = fit(examples, head_type, shape, recipe)
+                        model = fit(
+                            examples, head_type, shape, recipe, partial(_validate, features, fold)
+                        )
                 started = time.perf_counter()
                 yield Outcome(
                     seed=seed,
@@ -66,3 +70,12 @@ def outcomes(plan: Plan, device: str | None) -> Iterator[Outcome]:
                     weights={k: v.cpu().numpy() for k, v in model.state_dict().items()},
                 )
                 advance(1)
+
+
+def _validate(features: Features, fold: Fold, model: Model) -> dict[str, float]:
+    right = []
+    for video, segments in fold.validation.items():
+        found = model.predict(features, video)
+        pairs = zip(found.timeline.labels(segments), found.labels, strict=True)
+        right += [truth == guess for truth, guess in pairs if truth is not None]
+    return {"validation_accuracy": 100 * sum(right) / len(right)} if right else {}

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 
-from featbank.bank import AnySet, Bank, FeatureSet, SetSpec
+from featbank.bank import AnySet, Bank, FeatureSet, SetSpec, TunedSet
 from featbank.errors import FeatbankError, refuse
 from featbank.files import digest
+from featbank.plugins import source_hash
 from featbank.splits import Split, make_split
 from featbank.splits.leaks import Guard
 from featbank.study.dataset import Dataset, Task, read_dataset
@@ -26,6 +27,7 @@ class Plan:
     split: Split
     spec: SetSpec
     transductive: bool  # a backbone has seen frames of its fold's test videos
+    tuned_from: str | None  # the weights in the bank that it starts from
     sets: Sequence[FeatureSet] = ()  # for each fold, in a run on the bank
     tunings: Sequence[Tuning] = ()  # for each seed, in an end-to-end run
 
@@ -44,6 +46,12 @@ class Plan:
     def labels(self) -> Mapping[str, list[list[str]]]:
         return {v: [s.to_json() for s in r.segments] for v, r in self.task.recordings.items()}
 
+    @property
+    def uses(self) -> list[str]:
+        """The sets and tuned weights in the bank that the run needs."""
+        names = [found.name for found in self.sets[:1]] + [t.folder.name for t in self.tunings]
+        return [*names, *filter(None, [self.tuned_from])]
+
     def grid(self, video: str) -> Timeline:
         """The samples at which a video is scored."""
         duration_s = self.task.recordings[video].facts.duration_s
@@ -55,12 +63,13 @@ class Plan:
         if self.spec.imported:  # nothing but the rows themselves says what they are
             files = {v: digest(files[v], self.sets[0].videos[v].checksums) for v in files}
         jobs = [job.inputs for tuning in self.tunings for job in tuning.jobs]
-        config = self.study.config
+        config, trained = self.study.config, [list(fold.train) for fold in self.split.folds]
         return {
             "features": digest(files, [found.spec.to_json() for found in self.sets], jobs),
             "labels": digest(self.labels, config.fps, config.background),
             "split": self.split.identity,
-            "training": digest(asdict(self.recipe), [list(f.train) for f in self.split.folds]),
+            "training": digest(asdict(self.recipe), source_hash(self.settings.head), trained),
+            "subjects": digest(self.split.by_subject, self.transductive),
         }
 
 
@@ -111,19 +120,27 @@ class Planner:
             split=split,
             spec=spec,
             transductive=any(map(guard.frames_seen, exposures, split.folds)),
+            tuned_from=(spec if tunings else self.features(settings.features).spec).tuned_from,
             sets=sets,
             tunings=tunings,
         )
 
 
 def _sets_by_fold(features: AnySet, guard: Guard, settings: Settings) -> list[FeatureSet]:
-    if not features.folds:
-        raise FeatbankError(f"The set '{features.name}' is unfinished. Run `featbank tune` again.")
+    if isinstance(features, TunedSet) and (lag := features.lag()):
+        raise FeatbankError(lag)
     exposures, what = [found.exposure for found in features.folds], f"The set '{features.name}'"
     sets = [
         features.folds[guard.choose(exposures, number, what, transductive=settings.transductive)]
         for number in range(len(guard.split.folds))
     ]
+    for found, fold in zip(sets, guard.split.folds, strict=True):
+        if missed := guard.labels_missed(found.exposure, fold):
+            raise FeatbankError(
+                f"{what} was tuned without {missed} of the training labels of the fold "
+                f"'{fold.name}', and the same labels must bind backbone and head. Tune again with "
+                f"{guard.split.flags}, or use the settings that it was tuned with."
+            )
     recordings = guard.task.recordings.items()
     gaps = (found.gap(video, r.facts) for found in sets for video, r in recordings)
     refuse(dict.fromkeys(filter(None, gaps)))

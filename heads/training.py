@@ -74,6 +74,7 @@ def train(
         raise FeatbankError(
             "Give either --features, or --end-to-end with --backbone and the backbone's options."
         )
+    draws_curves = end_to_end and recipe == "paper" and split != "none"  # as Men et al. do
     planner = Planner(Study(study))
     tuned: dict[str, Any] = {}
     if not end_to_end:
@@ -91,7 +92,7 @@ def train(
             split=str(split or tuned.get("split") or default_split(found)),
             split_seed=tuned.get("split_seed", 0) if split_seed is None else split_seed,
             annot=float(tuned.get("annot", 1) if annot is None else annot),
-            validate=validate or tuned.get("validate", end_to_end and recipe == "paper"),
+            validate=validate or tuned.get("validate", draws_curves),
             transductive=transductive or tuned.get("transductive", False),
             exclude=excluded,
             seeds=tuple(range(seed, seed + seeds)),

@@ -5,7 +5,7 @@ import pytest
 import featbank
 import heads
 from featbank import FeatbankError
-from tests.helpers import add_trial, edit, run
+from tests.helpers import add_trial, edit, run, write_video
 from tests.small import SMALL
 
 
@@ -51,13 +51,35 @@ def test_labels_beyond_the_budget_are_refused(study):
     with pytest.raises(FeatbankError, match=r"6 labels that are not among.*--annot 0.6"):
         train(study, annot=0.6)
     tune(study, name="less", annot=0.3)
-    assert train(study, features="less", annot=0.6).settings.annot == 0.6
+    with pytest.raises(FeatbankError, match="same labels must bind backbone and head"):
+        train(study, features="less", annot=0.6)
+
+
+def test_saving_the_videos_anew_does_not_hide_them(study):
+    (study / "trials.csv").unlink()
+    tune(study, split="none")
+    for path in list(study.glob("videos/*")):
+        write_video(path.with_suffix(".avi"), list(featbank.sample_frames(path, size=32)))
+        path.unlink()
+    featbank.extract(study=study, weights="t")
+    with pytest.raises(FeatbankError, match="seen the test video"):
+        train(study, split="2fold")
+    assert train(study).held_out == []
+
+
+def test_a_backbone_must_not_have_seen_the_validation_videos(study):
+    tune(study, "next-frame")
+    with pytest.raises(FeatbankError, match=r"seen the validation video.*--validate"):
+        train(study, validate=True)
 
 
 def test_a_renamed_copy_of_a_test_video_is_caught_before_training(study, tmp_path):
     (archive := tmp_path / "archive").mkdir()
     shutil.copy(study / "videos/B2.mkv", archive / "unrelated.mkv")
-    tune(study, "next-frame", videos=archive)
+    with pytest.raises(FeatbankError, match=r"unrelated.mkv would leak.*'B2'.*--transductive"):
+        tune(study, "next-frame", videos=archive)
+    assert not (study / "bank").exists()
+    tune(study, "next-frame", videos=archive, split="none")
     message = r"seen the test video 'B2'.*--transductive"
     with pytest.raises(FeatbankError, match=message):
         train(study)

@@ -162,3 +162,34 @@ def test_a_name_keeps_its_settings_and_a_current_run_is_reused(banked):
 def test_a_run_on_all_videos_has_no_scores(banked):
     assert train(banked, split="none").scores["frame"] == {}
     assert "not scored" in run("heads", "report", "--study", banked).stdout
+
+
+def test_a_run_goes_stale_with_its_subjects_and_its_own_head(banked, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    module = write(tmp_path / "my_head.py", f"from {__name__} import OwnHead\n")
+    write(banked / "mine.csv", "video,fold\nA1,1\nA2,1\nB1,2\nB2,2\nC1,2\nC2,2")
+    first = train(banked, "my_head:OwnHead", split="mine.csv")
+    edit(banked / "trials.csv", "B1,B", "B1,A")
+    second = train(banked, "my_head:OwnHead", split="mine.csv")
+    assert (first.record["by_subject"], second.record["by_subject"]) == (True, False)
+    edit(module, "\n", "  # edited\n")
+    assert "Its training changed" in run("heads", "list", "--study", banked).stdout
+    with pytest.raises(FeatbankError, match="must be a subclass"):
+        train(banked, "torch.nn:Linear")
+
+
+def test_old_rows_do_not_stand_in_for_a_renamed_or_replaced_video(banked):
+    for folder, suffix in (("videos", "mkv"), ("labels", "csv")):
+        (banked / folder / f"A1.{suffix}").rename(banked / folder / f"A01.{suffix}")
+    edit(banked / "trials.csv", "A1,", "A01,")
+    featbank.extract("resnet18", study=banked, **BANKED)
+    assert train(banked).held_out[:2] == ["A01", "A2"]
+    (banked / "videos/B1.mkv").unlink()
+    write_video(banked / "videos/new/B1.mkv", noise(0, 60))
+    with pytest.raises(FeatbankError, match="only in the bank, could mean 'new/B1'"):
+        train(banked)
+
+
+def test_validation_videos_draw_a_curve(banked):
+    curve = train(banked, split="holdout", steps=60).record["folds"][0]["curve"]
+    assert curve[0]["validation_accuracy"] < 80 < curve[-1]["validation_accuracy"]

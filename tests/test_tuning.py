@@ -200,3 +200,36 @@ def test_bad_requests_are_refused_before_training(study, options, message):
     with pytest.raises(FeatbankError, match=message):
         tune(study, **options)
     assert not (study / "bank").exists()
+
+
+def test_sets_go_stale_with_their_labels_and_their_backbones(study):
+    whole = (study / "labels/A1.csv").read_text()
+    write(study / "labels/A1.csv", "\n".join(whole.splitlines()[:-1]))
+    tune(study)
+    featbank.extract(study=study, weights="t", name="derived", grid=2)
+    write(study / "labels/A1.csv", whole)
+    with pytest.raises(FeatbankError, match="tuned without 1 of the training labels"):
+        heads.train("argmax", study=study, features="t")
+    tune(study)
+    assert "older than its backbones" in featbank.verify(study)["derived"][0]
+    featbank.extract(study=study, weights="t", name="derived", grid=2)
+    heads.train("argmax", study=study, features="derived")
+    with pytest.raises(FeatbankError, match="used by these runs"):
+        heads.remove_set("t", study)
+    shutil.rmtree(study / "bank/t.zarr/fold-2")
+    assert "unfinished" in featbank.verify(study)["t"][0]
+
+
+def test_names_are_not_taken_by_accident(study, tmp_path):
+    with pytest.raises(FeatbankError, match="already names weights"):
+        tune(study, name="random")
+    with pytest.raises(FeatbankError, match="failed on volumes"):
+        tune(study, frames=1)
+    tune(study, "next-frame", split="2fold", split_seed=3)
+    assert tune(study, weights="t", name="next").tuning["split_seed"] == 3
+    for seed, site in enumerate("ab"):
+        add_trial(tmp_path / site, "old", seed)
+    first, second = (
+        tune(study, "next-frame", name=None, videos=tmp_path / s / "videos") for s in "ab"
+    )
+    assert first.name != second.name

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from featbank.backbones.architecture import IMAGENET, Architecture
 from featbank.backbones.base import Backbone, State
-from featbank.devices import seeded
+from featbank.devices import is_out_of_memory, seeded
 from featbank.errors import FeatbankError
-from featbank.plugins import load_plugin
+from featbank.plugins import load_plugin, source_hash
 
 
 class Custom(Backbone):
@@ -23,7 +23,15 @@ class Custom(Backbone):
             raise FeatbankError(f"The backbone '{name}' must give a torch.nn.Module when called.")
 
     def forward(self, x: Tensor) -> Tensor:
-        maps: Tensor = self.net(x)
+        try:
+            maps: Tensor = self.net(x)
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise
+            raise FeatbankError(
+                f"The backbone '{self.name}' failed on volumes of shape {tuple(x.shape)}: {error}. "
+                "Check --frames and --size."
+            ) from error
         if maps.ndim not in (2, 5):
             raise FeatbankError(
                 f"The backbone '{self.name}' gave the shape {tuple(maps.shape)}. "
@@ -40,7 +48,7 @@ def describe_custom(name: str) -> Architecture:
     """The network may state its `frames`, `size`, `mean` and `std` as attributes."""
     with seeded("random weights"):
         net = Custom(name).net
-    hashed = hashlib.sha256(repr(net).encode())
+    hashed = hashlib.sha256(f"{net!r} {source_hash(name)}".encode())
     for values in net.state_dict().values():
         hashed.update(values.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     mean, std = getattr(net, "mean", IMAGENET[0]), getattr(net, "std", IMAGENET[1])

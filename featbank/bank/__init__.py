@@ -136,7 +136,7 @@ def _was_made_with(place: Path, spec: SetSpec) -> bool:
     """By the word of a set's videos, or of its folds, which have weights of their own."""
     children = [record for child in place.glob("*") if (record := read_record(child))]
     wanted = spec.to_json()
-    own = {"weights": spec.weights} if spec.weights.startswith("tuned:") else {}
+    own = {"weights": spec.weights} if spec.tuned_from else {}
     return bool(children) and all(child.get("spec", {}) | own == wanted for child in children)
 
 

@@ -67,6 +67,7 @@ class FeatureSet(Mapping[str, Floats]):
         record = read_set_record(path)
         self.path, self.name = path, name
         self.spec = SetSpec.from_json(record["spec"])
+        self.inputs: str | None = record.get("inputs")  # of the tuning that made its weights
         self.exposure = Exposure.from_json(record["exposure"])
         self.gestures: tuple[str, ...] = tuple(record.get("gestures", ()))  # of the logits, if any
 

@@ -37,6 +37,11 @@ class SetSpec:
             None if ahead_s is None else round(ahead_s + ahead / fps, 9),
         )
 
+    @property
+    def tuned_from(self) -> str | None:
+        """The name in the bank of the weights, if they are tuned ones with a file for each fold."""
+        return self.weights.removeprefix("tuned:") if self.weights.startswith("tuned:") else None
+
     def to_json(self) -> dict[str, Any]:
         geometry = self.geometry
         return {

@@ -61,6 +61,22 @@ class TunedSet(Mapping[str, Floats]):
     def fold_path(self, number: int) -> Path:
         return self.path / f"fold-{number}"
 
+    def lag(self) -> str | None:
+        """What is wrong, unless there is a fold for each of its backbones as they are now."""
+        backbones = TunedBackbones(self.path.with_name(f"{self.spec.tuned_from}.tuned"))
+        if backbones.path.exists():
+            is_whole = [f.inputs for f in self.folds] == [
+                f["inputs"] for f in backbones.manifest["folds"]
+            ]
+        else:
+            is_whole = bool(self.folds)
+        if is_whole:
+            return None
+        return (
+            f"The set '{self.name}' is unfinished, or older than its backbones. "
+            "Run the command that made it again."
+        )
+
     def __getitem__(self, video: str) -> Floats:
         if len(self.folds) != 1:
             raise FeatbankError(

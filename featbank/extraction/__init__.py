@@ -71,7 +71,9 @@ def _default_name(source: Source) -> str:
 
 def _facts(weights: Weights) -> dict[str, Any]:
     """What a set records of its weights' history."""
-    return {"exposure": weights.exposure.to_json(), "gestures": weights.logit_gestures}
+    return {"exposure": weights.exposure.to_json(), "gestures": weights.logit_gestures} | (
+        {"inputs": weights.history.inputs} if weights.history else {}
+    )
 
 
 def _fill(

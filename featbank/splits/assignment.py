@@ -10,7 +10,7 @@ from featbank.splits.groups import group_videos
 from featbank.study.dataset import Task
 from featbank.study.folder import Study
 from featbank.study.names import Names, natural_order
-from featbank.study.trials import VIDEO, canonical
+from featbank.study.trials import BLANKS, VIDEO, canonical
 from featbank.text import read_table, read_text
 from featbank.timeline import Segment
 
@@ -71,7 +71,7 @@ def from_file(path: Path, task: Task) -> dict[str, str]:
     assignment: dict[str, str] = {}
     for row in rows:
         video, fold = names.find_written(row.cells["video"]), canonical(row.cells["fold"])
-        fold = ROLE_SPELLINGS.get(fold, fold)
+        fold = "" if fold in BLANKS or fold.startswith("#") else ROLE_SPELLINGS.get(fold, fold)
         if video and fold and assignment.setdefault(video, fold) != fold:
             raise FeatbankError(f"{path}, line {row.line}: '{video}' is in two folds. Keep one.")
     refuse(

@@ -97,7 +97,8 @@ def verify(study: str | Path = ".", sets: Iterable[str] = ()) -> dict[str, list[
         wanted = {video: facts for video, facts in folder.facts.items() if video in videos}
         gaps = (fold.gap(video, facts) for fold in found.folds for video, facts in wanted.items())
         damage = (problem for fold in found.folds for problem in fold.verify())
-        problems[found.name] = list(dict.fromkeys([*filter(None, gaps), *damage]))
+        lag = found.lag() if isinstance(found, TunedSet) else None
+        problems[found.name] = list(dict.fromkeys(filter(None, [lag, *gaps, *damage])))
     return problems
 
 

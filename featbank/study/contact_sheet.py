@@ -104,7 +104,9 @@ def _identity_of(path: Path) -> str:
 
 def _decode(study: Study, strips: list[Strip]) -> dict[tuple[str, int | None], Image.Image]:
     """By the path that extraction takes, so that these are the frames that get the labels."""
-    geometry = Geometry(fps=study.config.fps, frames=1, stride=1, height=HEIGHT, width=WIDTH)
+    geometry = Geometry(
+        fps=study.config.fps, frames=1, stride=1, height=HEIGHT, width=WIDTH, crop=study.config.crop
+    )
     wanted = {(s.video, k) for s in strips for k in s.samples if k is not None}
     last = dict(sorted(wanted))
     pictures: dict[tuple[str, int | None], Image.Image] = {}

@@ -74,7 +74,9 @@ def read_dataset(
 
     `go_on` lists the faults of trials.csv and of `exclude` as problems, and does without them.
     """
-    facts = {**(banked or {}), **study.facts}
+    present = {found.fingerprint for found in study.facts.values()}  # perhaps under new names
+    gone = {n: found for n, found in (banked or {}).items() if found.fingerprint not in present}
+    facts = gone | study.facts
     names = Names([*facts, *study.videos])
     config = study.config
     choices = Choices(format=config.label_format, tiers=config.tier, attributes=config.attribute)
@@ -110,6 +112,12 @@ def read_dataset(
             warnings += fitted.warnings
         elif name not in excluded:
             problems.append(study.unreadable[name])
+    problems += _superseded(recordings, study)
+    recordings = {  # one that is only in the bank, with no labels and no row, has left the study
+        name: found
+        for name, found in recordings.items()
+        if found.segments or name in study.videos or name in trials or not trials
+    }
     recordings = _one_spelling(recordings, study.config.gestures)
     labelled = [recording for recording in recordings.values() if recording.segments]
     task_names = sorted({recording.trial.task for recording in labelled}, key=natural_order)
@@ -136,6 +144,17 @@ def _excluded(written: Iterable[str], names: Names, pairing: Pairing) -> tuple[s
         f"There is no video '{name}' to exclude.{names.suggest(name)}"
         for name, video in found.items()
         if video is None
+    ]
+
+
+def _superseded(recordings: Mapping[str, Recording], study: Study) -> list[str]:
+    """Labels must not stay with old rows while the video that took their place goes without."""
+    bare = {Path(n).name: n for n, r in recordings.items() if n in study.videos and not r.segments}
+    return [
+        f"The labels of '{name}', which is only in the bank, could mean '{bare[Path(name).name]}'. "
+        "Give them that video's path, or exclude one of the two."
+        for name, recording in recordings.items()
+        if recording.segments and name not in study.videos and Path(name).name in bare
     ]
 
 

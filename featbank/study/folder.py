@@ -9,7 +9,7 @@ from featbank.errors import FeatbankError
 from featbank.files import safe_key
 from featbank.geometry import Geometry
 from featbank.study.config import Config, read_config
-from featbank.study.names import Names, find_labels, find_videos
+from featbank.study.names import Names, find_videos
 from featbank.study.trials import read_trials
 from featbank.video.facts import Reading, VideoFacts
 from featbank.video.footage import Footage
@@ -45,10 +45,6 @@ class Study:
     @cached_property
     def videos(self) -> dict[str, Path]:
         return find_videos(self.video_folders, self.config.video_suffix)
-
-    @cached_property
-    def label_files(self) -> dict[str, Path]:
-        return find_labels(self.label_folders)
 
     @property
     def facts(self) -> dict[str, VideoFacts]:

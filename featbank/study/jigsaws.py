@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from featbank.errors import FeatbankError
+from featbank.files import locate
 from featbank.study.names import find_videos
 from featbank.text import read_text
 
@@ -18,8 +19,8 @@ def describe(folders: Sequence[Path], study: Path) -> tuple[dict[str, Any], list
     """The settings and the trials of a study that reads these folders where they lie."""
     trials = [trial for folder in folders for trial in _trials(folder)]
     settings = {
-        "videos": [_locate(folder / "video", study) for folder in folders],
-        "labels": [_locate(folder / "transcriptions", study) for folder in folders],
+        "videos": [locate(folder / "video", study) for folder in folders],
+        "labels": [locate(folder / "transcriptions", study) for folder in folders],
         "video_suffix": LEFT_CAMERA,
     }
     return settings, trials
@@ -44,9 +45,3 @@ def _trials(folder: Path) -> list[dict[str, str]]:
             | {"skill": SKILL.get(skill, skill), "grs": score}
         )
     return trials
-
-
-def _locate(folder: Path, study: Path) -> str:
-    """Relative where the folder moves with the study."""
-    folder, study = folder.resolve(), study.resolve()
-    return (folder.relative_to(study) if folder.is_relative_to(study) else folder).as_posix()

@@ -38,10 +38,6 @@ def find_videos(folders: Iterable[Path], suffix: str = "") -> dict[str, Path]:
     )
 
 
-def find_labels(folders: Iterable[Path]) -> dict[str, Path]:
-    return _unique((n, path) for n, path in find_files(folders) if path.stem.lower() != "readme")
-
-
 def find_files(folders: Iterable[Path]) -> Iterator[tuple[str, Path]]:
     """Every file but the hidden ones, named by its path under its folder less the extension."""
     for folder in folders:

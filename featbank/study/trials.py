@@ -17,7 +17,7 @@ SYNONYMS = {
     "task": ("task",),
 }
 ENDINGS = ("", "s", "_id", "id", "_name", "name", "_number", "_no", "_nr", "_code")
-BLANKS = {"", "-", "?", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from featbank.bank import AnySet, Bank
 from featbank.errors import FeatbankError, UnknownName, refuse
 from featbank.extraction import extract
 from featbank.extraction.settings import Source, resolve
-from featbank.files import check_name
+from featbank.files import check_name, locate
 from featbank.geometry import Size
 from featbank.splits import default_split, make_split
 from featbank.splits.leaks import Guard
@@ -31,8 +31,8 @@ def tune(
     name: str | None = None,
     task: str | None = None,
     split: str | Path | None = None,
-    split_seed: int = 0,
-    annot: float = 1.0,
+    split_seed: int | None = None,
+    annot: float | None = None,
     validate: bool = False,
     videos: str | Path | None = None,
     transductive: bool = False,
@@ -59,7 +59,12 @@ def tune(
     folder = Study(study)
     geometry: dict[str, Any] = {"fps": fps, "frames": frames, "stride": stride, "size": size}
     source = resolve(folder, backbone, weights=weights, grid=grid, views=views, **geometry)
-    asked: dict[str, Any] = {"split_seed": split_seed, "annot": float(annot), "validate": validate}
+    earlier = source.tuned.manifest["settings"] if source.tuned else {}
+    asked: dict[str, Any] = {
+        "split_seed": earlier.get("split_seed", 0) if split_seed is None else split_seed,
+        "annot": float(earlier.get("annot", 1) if annot is None else annot),
+        "validate": validate or earlier.get("validate", False),
+    }
     asked |= {"transductive": transductive, "recipe": recipe, "steps": steps, "batch": batch}
     where: dict[str, Any] = {"task": task, "split": split, "videos": videos}
     sets = []
@@ -89,6 +94,8 @@ def plan_tunings(
     if aim.uses_labels and videos is not None:
         raise FeatbankError(f"--videos has no labels, which the objective '{objective}' needs.")
     if not aim.uses_labels and (videos is not None or asked["transductive"] or split == "none"):
+        if videos is not None and not asked["transductive"] and split != "none":
+            _check_archive(folder, Study.of_archive(videos, folder))
         work = [_without_folds(folder, source, task, videos)]
     else:
         work = _by_task(folder, source, aim, task, split, asked)
@@ -140,6 +147,19 @@ def _by_task(
     return work
 
 
+def _check_archive(study: Study, archive: Study) -> None:
+    """A backbone that serves every fold must have seen no video that one of them tests."""
+    recordings = read_dataset(study, banked=Bank(study.bank_path).facts()).recordings.values()
+    labelled = {r.facts.fingerprint: r.name for r in recordings if r.segments}
+    refuse(
+        f"{archive.videos[name]} would leak: it is the study's video "
+        f"'{labelled[facts.fingerprint]}'. Move it out of the archive, or pass --transductive, "
+        "which every table will show."
+        for name, facts in archive.facts.items()
+        if facts.fingerprint in labelled
+    )
+
+
 def _without_folds(
     study: Study, source: Source, task: str | None, archive: str | Path | None
 ) -> Work:
@@ -159,5 +179,5 @@ def _without_folds(
         "split_seed": 0,
         "validate": False,
     }
-    settings |= {"archive": archive and Path(archive).resolve().name}
+    settings |= {"archive": archive and locate(Path(archive).expanduser(), study.root)}
     return settings, [whole_material(seen, subjects, source)]

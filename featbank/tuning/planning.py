@@ -61,7 +61,9 @@ class Job(Material):
         """What the weights will have seen."""
         labels = ((v.facts.fingerprint, s) for v, segments in self.train.items() for s in segments)
         videos = frozenset(video.facts.fingerprint for video in self.train)
-        return self.start.exposure | Exposure(videos, self.subjects, frozenset(labels))
+        names = ((v.facts.fingerprint, v.name, float(v.facts.duration_s)) for v in self.train)
+        own = Exposure(videos, self.subjects, frozenset(labels), frozenset(names))
+        return self.start.exposure | own
 
     @cached_property
     def inputs(self) -> str:

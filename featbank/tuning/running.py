@@ -5,6 +5,9 @@ import logging
 
 from filelock import FileLock, Timeout
 
+from featbank.backbones import BACKBONES
+from featbank.backbones.weights import RANDOM
+from featbank.bank import Bank, TunedSet
 from featbank.bank.tuned import MANIFEST
 from featbank.errors import FeatbankError, differences
 from featbank.files import publish, staging, write_whole
@@ -16,10 +19,15 @@ log = logging.getLogger(__name__)
 
 def check_name_is_free(tuning: Tuning) -> None:
     """Refuse to train over weights that were made with other settings."""
-    path = tuning.folder.path
-    if path.exists() and (
-        found := differences(tuning.folder.manifest["settings"], tuning.settings)
-    ):
+    path, name = tuning.folder.path, tuning.folder.name
+    bank = Bank(path.parent)
+    named = {RANDOM, *(key for known in BACKBONES.values() for key in known.pretrained)}
+    if name in named or (name in bank and not isinstance(bank[name], TunedSet)):
+        raise FeatbankError(f"'{name}' already names weights or a set. Choose another --name.")
+    if not path.exists():
+        return
+    found = differences(tuning.folder.manifest["settings"], tuning.settings)
+    if found and any(path.glob("fold-*")):  # an attempt that saved nothing has no claim
         raise FeatbankError(
             f"{path} was tuned with other settings: {found}. Use the same ones, choose another "
             f"--name, or run `featbank remove {path.stem}`."

@@ -19,6 +19,7 @@ class HeadObjective:
     name: ClassVar[str] = "end-to-end"
     uses_labels: ClassVar[bool] = True
     head: str
+    head_source: str | None  # its hash, for a user's own head
     protocol: str
     window_step: int
     as_published: bool  # a full-width head, and training windows that lie inside their gesture

@@ -1,8 +1,10 @@
 """From a run's settings to the tuning that carries it out."""
 
+from featbank.backbones import find_architecture
 from featbank.bank import Bank
 from featbank.errors import FeatbankError, UnknownName
 from featbank.extraction.settings import Source, resolve
+from featbank.plugins import source_hash
 from featbank.splits.leaks import Guard
 from featbank.study.folder import Study
 from featbank.tuning.planning import Tuning, fold_materials, usual_recipe
@@ -24,6 +26,7 @@ def plan_tunings(study: Study, guard: Guard, settings: Settings, name: str) -> l
     source = _source(study, joint, as_published)
     objective = HeadObjective(
         head=settings.head,
+        head_source=source_hash(settings.head),
         protocol=joint.protocol,
         window_step=joint.window_step or (WINDOW_STEP if as_published else 1),
         as_published=as_published,
@@ -47,6 +50,9 @@ def plan_tunings(study: Study, guard: Guard, settings: Settings, name: str) -> l
 
 def _source(study: Study, joint: EndToEnd, as_published: bool) -> Source:
     frames = joint.frames
+    is_flat = joint.backbone and find_architecture(joint.backbone).frames == 1
+    if is_flat and (joint.protocol == "instance" or as_published):
+        raise FeatbankError(f"The paper's protocols need a 3D backbone, not {joint.backbone}.")
     if frames is None and joint.protocol == "instance":
         frames = INSTANCE_FRAMES
     elif frames is None and as_published:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from featbank.errors import FeatbankError
 from featbank.plugins import load_plugin
 
 if TYPE_CHECKING:
@@ -18,5 +19,9 @@ HEADS = {
 
 def find_head(name: str) -> "type[Head]":
     """A head of the table, or a user's own as 'my.module:Head'."""
-    head: type[Head] = load_plugin("head", name, HEADS)
+    from heads.models.base import Head
+
+    head = load_plugin("head", name, HEADS)
+    if not (isinstance(head, type) and issubclass(head, Head)):
+        raise FeatbankError(f"The head '{name}' must be a subclass of heads.Head.")
     return head
