@@ -118,6 +118,8 @@ def test_trials_whose_rows_miss_their_videos(study):
     assert "no row names 'A1'" in check(study).warnings[0]
     write(study / "trials.csv", "video,subject\nfirst,A\n")
     assert "no row names a video" in check(study).problems[0]
+    write(study / "trials.csv", "video,subject\n")
+    assert check(study).problems == []
 
 
 def colours_on(sheet):

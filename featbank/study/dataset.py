@@ -12,7 +12,7 @@ from featbank.study.folder import Study
 from featbank.study.label_files import read_folders
 from featbank.study.names import Names, natural_order
 from featbank.study.pairing import Pairing, pair
-from featbank.study.trials import Trial, read_trials
+from featbank.study.trials import Trial, has_rows, read_trials
 from featbank.timeline import Segment
 from featbank.video.facts import VideoFacts
 
@@ -86,7 +86,7 @@ def read_dataset(
     except FeatbankError as error:
         trials, problems = {}, [*problems, *str(error).split("\n")]
     refuse([] if go_on else problems)
-    if facts and not (trials or problems) and study.trials_path.exists():
+    if facts and not (trials or problems) and has_rows(study.trials_path):
         problems.append(  # its subjects would go unheeded
             f"{study.trials_path}: no row names a video of this study, such as '{min(facts)}'. "
             "Correct the column 'video', or remove the file."

@@ -68,6 +68,10 @@ def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
     return trials
 
 
+def has_rows(path: Path) -> bool:
+    return path.exists() and bool(read_table(path, read_text(path), {"video": VIDEO}))
+
+
 def _heading_of(column: str, cells: Mapping[str, str]) -> str:
     forms = (word + ending for word in SYNONYMS[column] for ending in ENDINGS)
     return next((form for form in forms if form in cells), column)
