@@ -205,7 +205,8 @@ def _settings(asked: dict[str, Any], task: Task) -> Settings:
         split=asked["split"],
         split_seed=asked.get("split_seed", 0),
         annot=asked.get("annot", 1.0),
-        validate=asked.get("validate", False) or (is_joint and recipe == "paper"),
+        validate=asked.get("validate", False)
+        or (is_joint and recipe == "paper" and asked["split"] != "none"),
         transductive=asked.get("transductive", False),
         exclude=(),
         seeds=tuple(range(seed, seed + asked.get("seeds", 1))),
