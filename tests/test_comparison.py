@@ -74,7 +74,8 @@ def test_work_from_the_command_line_counts_as_cached(banked):
     heads.train("mha", study=banked, steps=5)
     same = 'backbone = "resnet18"\nweights = "random"\nsize = 32\ngrid = 2\nviews = 2\nsteps = 5\n'
     path = document(banked, same + models('head = ["mha", "lstm"]'))
-    assert [step for step, name in to_do(path) if "lstm" in name] == ["train"] * len(to_do(path))
+    ((step, name),) = to_do(path)
+    assert step == "train" and name.startswith("resnet18-lstm")
 
 
 def test_a_changed_label_file_redoes_exactly_what_depends_on_it(study):
