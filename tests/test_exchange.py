@@ -234,7 +234,7 @@ def test_a_tuned_set_cannot_leak_through_export_and_import(study, tmp_path):
     assert [name for name in videos if not videos[name]["seen_by_backbone"]] == ["B1", "B2"]
 
     other = make_study(tmp_path / "other")  # the same names, but files with other fingerprints
-    write(other / "trials.csv", "video\n")
+    write(other / "trials.csv", "video\nA1\n")
     featbank.import_features(out / "features", study=other, name="x")
     with pytest.raises(FeatbankError, match="would leak"):
         heads.train(study=other, **QUICK)

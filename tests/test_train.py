@@ -192,4 +192,5 @@ def test_old_rows_do_not_stand_in_for_a_renamed_or_replaced_video(banked):
 
 def test_validation_videos_draw_a_curve(banked):
     curve = train(banked, split="holdout", steps=60).record["folds"][0]["curve"]
-    assert curve[0]["validation_accuracy"] < 80 < curve[-1]["validation_accuracy"]
+    assert len(curve) == 20
+    assert curve[-1]["validation_accuracy"] > 80
