@@ -68,7 +68,14 @@ def list_runs(study: str, as_json: bool) -> None:
         return
     states = {run.name: "up to date" for run in runs} | {n: f"stale. {w}" for n, w in stale.items()}
     rows = (
-        [run.marked_name, (s := run.settings).task, s.features, s.head, s.split, states[run.name]]
+        [
+            run.marked_name,
+            (s := run.settings).task,
+            s.features or "end to end",
+            s.head,
+            s.split,
+            states[run.name],
+        ]
         for run in runs
     )
     print_table(["Run", "Task", "Features", "Head", "Split", "State"], rows, text_columns=6)

@@ -75,6 +75,7 @@ def test_spreadsheets_as_people_save_them(encoding, separator, tmp_path):
         ('{"metadata": ', "the JSON is damaged"),
         ("PK\x03\x04", "damaged"),
         ("1 5 G1\n6 G2\n", "line 2: expected a first frame"),
+        ("0.0E+00,7.9E+01,1\n8.0E+01,1.69E+02,2\n", "frames or seconds"),
         ("0 5 G1\n", "line 1: frame 0"),
         ("\n", "empty"),
     ],

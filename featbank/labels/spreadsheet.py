@@ -151,11 +151,12 @@ def _joints(rows: list[Row], video: str = "") -> Counter[int]:
 def _check_seconds(source: Source, rows: list[Row], *, has_header: bool) -> None:
     """Whole numbers may be frames, above all if rows run 0-79, 80-169 and never touch."""
     times = [row.cells.get(column, "") for row in rows for column in ("start", "end")]
-    if not all(map(FRAME.fullmatch, times)):
+    is_veiled = not has_header and any("e+" in time.lower() for time in times)  # 79 as 7.9E+01
+    if not is_veiled and not all(map(FRAME.fullmatch, times)):
         return
     joints = _joints(rows, next((name for name in VIDEOS if name in rows[0].cells), ""))
     like_frames = joints[1] > max(1, joints.total() / 2) and not joints[0]
-    if like_frames or (not has_header and all(map(str.isdecimal, times))):
+    if like_frames or is_veiled or (not has_header and all(map(str.isdecimal, times))):
         raise FeatbankError(
             f"{source.path}, line {rows[0].line}: these whole numbers may be frames or seconds. "
             f"{SAY_WHICH}: csv for seconds, frames-from-0, frames-from-1 or sar-rarp50. "
