@@ -39,6 +39,7 @@ def export(as_json: bool, **settings: Any) -> None:
 @click.option(
     "--time-axis", type=int, help="0 for (rows, width), or 1.  [default: from the shapes]"
 )
+@click.option("--keep-labels", is_flag=True, help="Keep labels that the ground truth contradicts.")
 @click.option("--partly-labelled", is_flag=True, help="Allow labels that end long before the rows.")
 @options.study
 @options.as_json

@@ -9,7 +9,7 @@ class FeatbankError(Exception):
 
 
 class VideoError(FeatbankError):
-    """One video cannot be read."""
+    """One or more videos cannot be read."""
 
 
 class UnknownName(FeatbankError, KeyError):

@@ -13,6 +13,7 @@ from charset_normalizer import from_bytes
 
 from featbank.errors import FeatbankError
 
+COPYING_S = 2  # files that were copied together may differ this much in age
 MAX_BYTES = 64 * 2**20
 MAX_ROWS = 1_000_000
 MAX_CELLS = 20_000_000
@@ -106,9 +107,11 @@ def check_not_misnamed(path: Path) -> None:
     endings = "(" + re.escape(path.suffix) + r")*(\.txt|\.tsv|\.xlsx?|\.ods)?"
     for other in path.parent.glob("*.*"):
         if re.fullmatch(re.escape(path.stem) + endings, other.name, re.IGNORECASE):
+            if path.exists() and other.stat().st_mtime < path.stat().st_mtime + COPYING_S:
+                continue  # the file itself, or the workbook that it was saved from
             raise FeatbankError(
-                f"{other}: only a text file named {path.name} is read. Save it under that name, "
-                "or move it away."
+                f"{other}: only a text file named {path.name} is read, and none is as new as this. "
+                "Save it under that name, or move it away."
             )
 
 

@@ -240,3 +240,23 @@ def test_a_tuned_set_cannot_leak_through_export_and_import(study, tmp_path):
         heads.train(study=other, **QUICK)
     featbank.import_features(out, study=other)
     assert heads.train(study=other, split="splits/x.csv", **QUICK).held_out == ["B1", "B2"]
+
+
+def test_labels_from_an_import_at_a_wrong_rate_do_not_stay_unnoticed(empty, tmp_path):
+    foreign(source := tmp_path / "x")
+    featbank.import_features(source, study=empty, fps=10, lookahead=0)
+    heads.remove_set("x", empty)
+    with pytest.raises(FeatbankError, match=r"differ from its ground truth.*--keep-labels"):
+        featbank.import_features(source, study=empty, **KNOWN)
+    run(
+        "featbank",
+        "import",
+        source,
+        "--study",
+        empty,
+        "--fps",
+        5,
+        "--lookahead",
+        0,
+        "--keep-labels",
+    )

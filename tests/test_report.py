@@ -166,3 +166,15 @@ def test_names_stay_text_in_every_format(tmp_path, monkeypatch):
     for picture in map(folder.joinpath, pictures):
         assert np.asarray(Image.open(picture)).std() > 10
         assert picture.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_bad_spare_video_or_a_damaged_run_stops_no_other_row(study, undrawn):
+    write(study / "videos/broken.mp4", "")
+    block = 'backbone = "tests.small:build"\nhead = "linear"\nsteps = 1\n'
+    block += 'lookahead = [0, 2]\n[[model]]\nname = "M"'
+    path = write(study / "paper.md", f"```comparison\n{block}\n```\n")
+    run("heads", "report", path, "--study", study)
+    assert "ahead 2.0 s" in (study / "reports/paper/methods.txt").read_text(encoding="utf-8")
+    next(study.glob("runs/*/probabilities.safetensors")).unlink()
+    heads.report(study=study)
+    assert "damaged" in (study / "reports/runs/report.md").read_text(encoding="utf-8")

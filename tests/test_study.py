@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -128,3 +129,21 @@ def test_init_reads_jigsaws_with_its_left_camera(tmp_path):
     assert found.trial.extra == {"skill": "expert", "grs": "13"}
     assert found.segments[-1].end_s == 20
     assert Study(tmp_path / "study").videos[found.name].stem.endswith("capture1")
+
+
+def test_subjects_are_never_guessed_or_left_unread(study):
+    write(study / "trials.csv", "video,Surgeon,Trainee\nA1,X,anna\n")
+    assert "'surgeon' or 'trainee'" in featbank.check(study, sheet=False).problems[0]
+    write(study / "trials.csv", "video,subject\nA1,anna\n")
+    write(study / "trials.xlsx", "")
+    assert recordings(study)["A1"].trial.subject == "anna"
+    os.utime(study / "trials.csv", (0, 0))
+    assert "trials.xlsx" in featbank.check(study, sheet=False).problems[0]
+
+
+def test_a_stem_in_another_folder_takes_no_row_and_its_labels_are_questioned(tmp_path):
+    add_trial(tmp_path, "suturing/t2", seed=0, seconds=1)
+    (tmp_path / "labels/suturing").rename(tmp_path / "labels/knots")
+    write(tmp_path / "trials.csv", "video,subject\nknots/t2,zed\nC:/data/suturing/t2.mkv,anna\n")
+    assert recordings(tmp_path)["suturing/t2"].trial.subject == "anna"
+    assert "in another folder" in featbank.check(tmp_path, sheet=False).warnings[0]

@@ -5,14 +5,36 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from featbank.bank import StoredVideo
+from featbank.errors import FeatbankError
 from featbank.exchange.bundle import Splits
 from featbank.files import write_whole
 from featbank.labels import format_labels
+from featbank.labels.source import label_key
 from featbank.study.folder import Study
 from featbank.text import format_table
 from featbank.timeline import Segment, Timeline
 
 log = logging.getLogger(__name__)
+MAX_DISAGREEMENT = 0.05  # tools round boundaries differently
+
+
+def check_agreement(
+    study: Study, video: StoredVideo, ours: Sequence[Segment], theirs: Sequence[str | None]
+) -> None:
+    """Refuse ground truth that contradicts the study's labels, as after a wrong --fps."""
+    renames = {label_key(old): new for old, new in study.config.label_map.items()}
+    pairs = [(a, b) for a, b in zip(video.timeline.labels(ours), theirs, strict=False) if a and b]
+    differing = sum(
+        label_key(a) not in (label_key(b), label_key(renames.get(label_key(b), b)))
+        for a, b in pairs
+    )
+    if differing > MAX_DISAGREEMENT * len(pairs):
+        raise FeatbankError(
+            f"The study's labels of '{video.name}' differ from its ground truth in "
+            f"{differing / len(pairs):.0%} of the rows. Check --fps. Delete the study's label "
+            "files to take the ground truth, or pass --keep-labels."
+        )
 
 
 def add_labels(study: Study, video: str, labels: Sequence[str | None], timeline: Timeline) -> None:

@@ -23,7 +23,7 @@ from featbank.progress import progress
 from featbank.study.dataset import read_dataset
 from featbank.study.folder import Study
 from featbank.study.names import Names, find_files
-from featbank.timeline import ROUNDING_S, Number, Timeline
+from featbank.timeline import ROUNDING_S, Number, Segment, Timeline
 from featbank.video.facts import VideoFacts
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,11 @@ class Arrival:
 
     name: str
     facts: VideoFacts | None
-    labels_end_s: Fraction | None  # of those in the study
+    segments: tuple[Segment, ...]  # its labels in the study
+
+    @property
+    def labels_end_s(self) -> Fraction | None:
+        return self.segments[-1].end_s if self.segments else None
 
 
 def import_features(
@@ -50,6 +54,7 @@ def import_features(
     lookback: Number | None = None,
     time_axis: int | None = None,
     partly_labelled: bool = False,
+    keep_labels: bool = False,
 ) -> AnySet:
     """Add an HDF5 file, an MS-TCN folder or a folder of .npy files to the bank, as one set.
 
@@ -76,6 +81,9 @@ def import_features(
             key: _stored(arrivals[key], matrix, expected[key], time_axis)
             for key, matrix in incoming.matrices.items()
         }
+        for key in () if keep_labels else incoming.labels:
+            theirs = list(map(origin.gesture, incoming.labels[key]))
+            companions.check_agreement(folder, videos[key], arrivals[key].segments, theirs)
         exposure = origin.exposure_among({key: v.facts.fingerprint for key, v in videos.items()})
         bank.create(name, spec, exposure=exposure.to_json())
         if (known := bank[name].fold(0).exposure) | exposure != known:
@@ -138,22 +146,24 @@ def _arrivals(study: Study, name: str, incoming: Incoming, origin: Origin) -> di
                 f"{matrix.where} and '{keys[video]}' both mean '{video}'. Keep one."
             )
         facts[video] = known.get(video) or (exported.facts if exported else None)
-    ends_s = _label_ends(study, known | facts)
+    labels = _study_labels(study, known | facts)
     return {
-        key: Arrival(name=video, facts=facts[video], labels_end_s=ends_s.get(video))
+        key: Arrival(name=video, facts=facts[video], segments=labels.get(video, ()))
         for video, key in keys.items()
     }
 
 
-def _label_ends(study: Study, videos: Mapping[str, VideoFacts | None]) -> dict[str, Fraction]:
-    """Where the study's labels end, before any video's length has a say."""
+def _study_labels(
+    study: Study, videos: Mapping[str, VideoFacts | None]
+) -> dict[str, tuple[Segment, ...]]:
+    """As they are before any video's length has a say."""
     bare = Study(study.root)
     bare.config = replace(study.config, background=None, exclude=())
     endless = {
         name: facts or _stand_in(name, Fraction(1), ENDLESS_S) for name, facts in videos.items()
     }
     recordings = read_dataset(bare, banked=endless).recordings
-    return {name: found.segments[-1].end_s for name, found in recordings.items() if found.segments}
+    return {name: found.segments for name, found in recordings.items()}
 
 
 def _stand_in(fingerprint: str, fps: Fraction, duration_s: Fraction) -> VideoFacts:

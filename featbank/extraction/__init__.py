@@ -8,7 +8,7 @@ from typing import Any
 
 from featbank.backbones.weights import Weights
 from featbank.bank import AnySet, Bank, SetSpec, TunedSet
-from featbank.errors import refuse
+from featbank.errors import VideoError
 from featbank.extraction.settings import Source, resolve
 from featbank.files import discard, slug
 from featbank.geometry import Size
@@ -57,7 +57,8 @@ def extract(
             spec = replace(source.spec, weights=found.identity)
             bank.create_fold(tuned.fold_path(number), spec, **_facts(found))
             problems |= _fill(folder, name, number, spec, found, videos, device)
-    refuse(problems.values())
+    if problems:
+        raise VideoError("\n".join(problems.values()))
     return bank[name]
 
 

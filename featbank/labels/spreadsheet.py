@@ -1,5 +1,6 @@
 """A table with a start, an end and a label in each row: in seconds, milliseconds or frames."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -24,7 +25,8 @@ STARTS = ("start", "begin", "onset", "from", "first")
 ENDS = ("end", "stop", "offset", "to", "last", "finish")
 UNITS = {
     "": ("",),
-    "s": ("s", "sec", "secs", "seconds", "mm_ss", "mm_ss_s", "hh_mm_ss", "h_mm_ss", "ss_msec"),
+    "s": ("s", "sec", "secs", "seconds", "ss_msec"),
+    "clock": ("mm_ss", "mm_ss_s", "hh_mm_ss", "h_mm_ss"),
     "ms": ("ms", "msec", "milliseconds"),
     "frames": ("frame", "frames", "frame_number"),
 }
@@ -92,7 +94,13 @@ def _marks(source: Source, rows: list[Row], unit: str | None, end: str = "end") 
     columns = list(rows[0].cells)
     video = next((name for name in VIDEOS if name in columns), "")
     tier = next((name for name in TIERS if name in columns), "")
-    labels = label_columns(source, [c for c in columns if c not in ("start", end, video, tier)])
+    others = [c for c in columns if c not in ("start", end, video, tier)]
+    labels = label_columns(source, others)
+    if not source.choices.attributes and labels.keys() <= set(OTHER_LABELS):
+        # Under 'Step' or 'Class', numbers may only count or code what another column names.
+        worded = [c for c in others if all(re.search(r"[^\W\d]", row.cells[c]) for row in rows)]
+        if worded and all(row.cells[c].isdecimal() for row in rows for c in labels):
+            labels = {name: name for name in (*labels, *worded)}
     in_frames = unit == "frames" or (not unit and source.choices.format in FIRST_FRAME)
     if not unit and not source.choices.format:
         _check_seconds(source, rows, has_header=unit is not None)
@@ -134,6 +142,11 @@ def label_columns(source: Source, columns: list[str]) -> dict[str, str]:
 
 
 def _seconds(row: Row, unit: str | None, end: str) -> tuple[Fraction, Fraction]:
+    for cell in (row.cells["start"], row.cells[end]):
+        if unit == "clock" and re.fullmatch(r"\d+[.,]\d*[1-9]\d*", cell):
+            raise BadValue(f"'{cell}' may be seconds, or minutes and seconds. Write it as 1:30.")
+        if unit == "ms" and re.fullmatch(r"[1-9]\d{0,2}[.,](?!000)\d{3}", cell):
+            raise BadValue(f"'{cell}' may hold a thousands separator. Write whole milliseconds.")
     start, stop = seconds(row.cells["start"], "start"), seconds(row.cells[end], end)
     if end == "length":
         stop += start

@@ -34,8 +34,8 @@ class Config:
 
 
 def read_config(path: Path) -> Config:
+    check_not_misnamed(path)
     if not path.exists():
-        check_not_misnamed(path)
         return Config()
     try:
         values = tomllib.loads(read_text(path))

@@ -75,6 +75,12 @@ class Names:
         return nearest(name, self._names)
 
 
+def in_other_folder(written: str, video: str) -> bool:
+    """Whether two names share only their stem, as knots/a and suturing/a do."""
+    ours, theirs = (_fold(name.replace("\\", "/")).split("/")[-2::-1] for name in (written, video))
+    return any(a != b for a, b in zip(ours, theirs, strict=False))
+
+
 def natural_order(text: str) -> list[str | int]:
     """A sort key that puts G2 before G10."""
     parts = re.split(r"([0-9]+)", text)

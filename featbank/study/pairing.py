@@ -9,7 +9,7 @@ from featbank.errors import FeatbankError
 from featbank.labels.reading import video_name
 from featbank.labels.tracks import Track
 from featbank.study.label_files import LabelFile
-from featbank.study.names import Names
+from featbank.study.names import Names, in_other_folder
 
 SUGGESTIONS = 20  # each one searches every name
 SAR_RARP50_VIDEO = "video_left"
@@ -50,6 +50,9 @@ def pair(files: Iterable[LabelFile], videos: Iterable[str], suffix: str = "") ->
             elif (first := pairing.tracks.setdefault(video, track)) is not track:
                 text = f"{first.path} and {track.path} both label '{video}'. Keep one."
                 pairing.problems.append((video, text))
+            elif own and in_other_folder(file.name, own):
+                text = f"{file.path} labels '{own}', in another folder. Check the pairing."
+                pairing.warnings.append((own, text))
             elif own:
                 _compare_names(pairing, finder, track, own)
     return pairing

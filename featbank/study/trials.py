@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from featbank.errors import FeatbankError, refuse
-from featbank.study.names import Names
+from featbank.study.names import Names, in_other_folder
 from featbank.text import check_not_misnamed, read_table, read_text, tidy
 
 VIDEO = ["video", "videos", "video_name", "video_id", "video_file", "file", "filename", "file_name"]
@@ -16,7 +16,7 @@ SYNONYMS = {
     "trial": ("trial", "repetition", "attempt"),
     "task": ("task",),
 }
-ENDINGS = ("", "s", "_id", "id", "_name", "name", "_number", "_no", "_nr", "_code")
+ENDINGS = ("", "s", "_id", "id", "_name", "name", "_number", "_no", "_nr", "_code", "_initials")
 BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 
 
@@ -30,8 +30,8 @@ class Trial:
 
 def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
     """Trials by video. Rows for videos that are not in the study are passed over."""
+    check_not_misnamed(path)
     if not path.exists():
-        check_not_misnamed(path)
         return {}
     rows = read_table(path, read_text(path), {"video": VIDEO})
     if rows is None:
@@ -39,7 +39,9 @@ def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
     trials: dict[str, Trial] = {}
     lines: dict[str, int] = {}
     spellings: dict[tuple[str, str], str] = {}
-    headings = {column: _heading_of(column, rows[0].cells) for column in SYNONYMS} if rows else {}
+    headings = (
+        {column: _heading_of(path, column, rows[0].cells) for column in SYNONYMS} if rows else {}
+    )
     problems = []
     for row in rows:
         cells = dict(row.cells)
@@ -49,7 +51,7 @@ def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
         except FeatbankError as error:
             problems.append(f"{path}, line {row.line}: {error}")
             continue
-        if video is None:
+        if video is None or in_other_folder(written, video):
             continue
         known = {}
         for column, heading in headings.items():
@@ -72,9 +74,15 @@ def has_rows(path: Path) -> bool:
     return path.exists() and bool(read_table(path, read_text(path), {"video": VIDEO}))
 
 
-def _heading_of(column: str, cells: Mapping[str, str]) -> str:
+def _heading_of(path: Path, column: str, cells: Mapping[str, str]) -> str:
     forms = (word + ending for word in SYNONYMS[column] for ending in ENDINGS)
-    return next((form for form in forms if form in cells), column)
+    found = [form for form in forms if form in cells]
+    if len({re.split(r"_|s$|id$|name$", form)[0] for form in found}) > 1 and column not in found:
+        raise FeatbankError(
+            f"{path}: the {column} could be in '{found[0]}' or '{found[-1]}'. "
+            f"Head the right column '{column}'."
+        )
+    return found[0] if found else column
 
 
 def canonical(value: str) -> str:

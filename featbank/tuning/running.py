@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 
 from featbank.backbones import BACKBONES
 from featbank.backbones.weights import RANDOM
-from featbank.bank import Bank, TunedSet
+from featbank.bank import Bank
 from featbank.bank.tuned import MANIFEST
 from featbank.errors import FeatbankError, differences
 from featbank.files import publish, staging, write_whole
@@ -20,9 +20,8 @@ log = logging.getLogger(__name__)
 def check_name_is_free(tuning: Tuning) -> None:
     """Refuse to train over weights that were made with other settings."""
     path, name = tuning.folder.path, tuning.folder.name
-    bank = Bank(path.parent)
     named = {RANDOM, *(key for known in BACKBONES.values() for key in known.pretrained)}
-    if name in named or (name in bank and not isinstance(bank[name], TunedSet)):
+    if name in named or (name in Bank(path.parent) and not path.exists()):
         raise FeatbankError(f"'{name}' already names weights or a set. Choose another --name.")
     if not path.exists():
         return

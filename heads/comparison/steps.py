@@ -1,11 +1,12 @@
 """The three kinds of work that a comparison asks for. Each knows whether it is cached."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from featbank.bank import Bank, SetSpec
-from featbank.errors import FeatbankError
+from featbank.errors import FeatbankError, VideoError
 from featbank.extraction import extract
 from featbank.splits import Split
 from featbank.study.dataset import Task
@@ -16,6 +17,8 @@ from heads.runs import Run
 from heads.settings import Settings
 from heads.training import train
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Extract:
@@ -25,7 +28,7 @@ class Extract:
     cached: bool
 
     def carry_out(self, study: Study, device: str | None) -> None:
-        extract(study=study.root, name=self.name, device=device, **self.options)
+        _extract(study=study.root, name=self.name, device=device, **self.options)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,7 +41,7 @@ class Tune:
     def carry_out(self, study: Study, device: str | None) -> None:
         run_tuning(self.tuning, study, device)
         grid, views = self.spec.grid, self.spec.views
-        extract(study=study.root, weights=self.name, grid=grid, views=views, device=device)
+        _extract(study=study.root, weights=self.name, grid=grid, views=views, device=device)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -87,3 +90,11 @@ def is_extracted(bank: Bank, name: str, task: Task, jobs: list[Job] | None = Non
     if jobs is not None and [f.exposure for f in folds] != [job.exposure for job in jobs]:
         return False
     return not any(f.gap(video, r.facts) for f in folds for video, r in task.recordings.items())
+
+
+def _extract(**options: Any) -> None:
+    """A bad video stops only the runs that need it: they refuse a set that lacks it."""
+    try:
+        extract(**options)
+    except VideoError as error:
+        log.warning("%s", error)

@@ -37,7 +37,7 @@ class Group:
         self.metric = self.metrics[0]
         self.level = self.metric.level.removesuffix("_pooled")
         self.rows = sorted(rows, key=self._rank)
-        self.baseline = baseline or next((row.model for row, _ in scored), "")
+        self.baseline = baseline or rows[0].model
         self.baselines = [row for row, _ in scored if self.baseline in (row.model, row.name)]
 
     def having(self, metric: Metric) -> list[Row]:

@@ -33,6 +33,7 @@ def methods(group: Group, families: Sequence[Family], context: Context) -> str:
         _split(rows),
         *_shared((row, _model(row, context.tuning(row.settings))) for row in rows),
         *_shared((row, _training(row)) for row in rows),
+        *_shared((row, _reach(row)) for row in rows),
         *_budgets(rows),
         _statistics(group, families),
         _versions(rows),
@@ -94,6 +95,8 @@ def _model(row: Row, tuning: Mapping[str, Any]) -> str:
         return f"used the {asked.head} head on frozen features from {backbone}"
     aim = OBJECTIVES.get(tuning["objective"], f"with the objective {tuning['objective']}")
     videos = "on each fold's training videos" if tuning["split"] else "once for all folds"
+    videos += " on a separate archive of videos" * bool(tuning.get("archive"))
+    videos += ", test videos included" * ("transductive" in row.record["marks"])
     recipe = "the published recipe" if tuning["recipe"] == "paper" else "featbank's default recipe"
     changes = "".join(f", {key} {tuning[key]}" for key in ("steps", "batch") if tuning[key])
     return (
@@ -122,6 +125,17 @@ def _training(row: Row) -> str:
         + ", with validation data withheld" * withheld
         + "; the last step was scored"
     )
+
+
+def _reach(row: Row) -> str:
+    spans = (row.record["lookback_s"], row.record["lookahead_s"])
+    back, ahead = ("without limit" if span is None else f"{span:.1f} s" for span in spans)
+    sight = (
+        "saw whole gestures"
+        if row.settings.uses_boundaries
+        else f"looked back {back} and ahead {ahead}"
+    )
+    return sight + "".join(f" ({mark})" for mark in row.record["marks"])
 
 
 def _budgets(rows: Sequence[Row]) -> list[str]:

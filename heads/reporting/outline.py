@@ -14,7 +14,7 @@ from heads.comparison.steps import Step, Train
 from heads.planning import Planner
 from heads.reporting.context import Context
 from heads.reporting.rows import Row, row_of
-from heads.runs import Run, list_runs
+from heads.runs import DamagedRun, Run, list_runs
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def of_runs(context: Context, task: str | None, baseline: str | None) -> Outline
         raise UnknownName("run", baseline, names)
     stale = stale_runs(runs, study)
     runs.sort(key=lambda run: (run.settings.task, run.settings.split, -run.settings.annot))
-    rows = [row_of(run, stale.get(run.name), _family(run, context)) for run in runs]
+    rows = [_checked(row_of(run, stale.get(run.name), _family(run, context))) for run in runs]
     return ["# All runs", Comparison(rows, baseline)]
 
 
@@ -67,7 +67,7 @@ def stale_runs(runs: list[Run], study: Study) -> dict[str, str]:
 
 def _row(model: Model, train: Train, failures: Mapping[Step, str] | None) -> Row:
     failure = failures.get(train) if failures else None
-    return Row(
+    row = Row(
         name=model.label,
         model=model.name,
         family=model.label,
@@ -77,6 +77,17 @@ def _row(model: Model, train: Train, failures: Mapping[Step, str] | None) -> Row
         stale=train.stale if failures is None else None,
         failure=failure,
     )
+    return _checked(row)
+
+
+def _checked(row: Row) -> Row:
+    """A damaged run is shown as failed, and stops no other."""
+    try:
+        if row.run:
+            row.run.verify()
+    except DamagedRun as error:
+        return replace(row, run=None, stale=None, failure=str(error))
+    return row
 
 
 def _family(run: Run, context: Context) -> str:
