@@ -13,7 +13,7 @@ from torchvision.models.video import r2plus1d_18, r3d_18
 import featbank
 from featbank import FeatbankError
 from featbank.backbones import BACKBONES, SYMMETRIC
-from featbank.backbones.i3d.layers import MaxPool, pad_same, space_to_depth
+from featbank.backbones.i3d.layers import MaxPool, pad_same
 from featbank.backbones.i3d.lowered import lower
 from featbank.backbones.weights import Pretrained
 from featbank.geometry import Geometry
@@ -149,13 +149,6 @@ def test_pools_pad_as_tensorflow_does(length, kernel, stride):
     x, kernel, stride = torch.rand(1, 2, length, 5, 6), (kernel,) * 3, (stride,) * 3
     expected = torch.max_pool3d(pad_same(x, kernel, stride), kernel, stride)
     assert torch.equal(MaxPool(kernel, stride)(x), expected)
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-def test_the_stem_that_a_gpu_trains_with_is_the_same_function(i3d, shape):
-    stem, x = i3d.Conv3d_1a_7x7, torch.randn(1, 3, shape[0], *shape[2:])
-    blocks = space_to_depth(pad_same(x, (7, 7, 7), (2, 2, 2)))
-    assert error(torch.conv3d(blocks, space_to_depth(stem.conv3d.weight)), stem.convolve(x)) < 1e-5
 
 
 @pytest.mark.parametrize("shape", SHAPES)

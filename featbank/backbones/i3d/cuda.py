@@ -27,12 +27,6 @@ class TritonOperations(Operations):
         )
         return out
 
-    def convolve_stem(self, x: Tensor, weight: Tensor) -> Tensor:
-        """With the four taps across in the channels, which alone would leave tensor cores idle."""
-        wide = x.unfold(2, weight.shape[3], 1).mT.flatten(3).contiguous()
-        kernel = weight.movedim(1, -1).flatten(2)[:, :, None].movedim(-1, 1)
-        return super().convolve_stem(wide, kernel)
-
     def finish_stem(
         self, shared: Tensor, bias: Tensor, terms: Terms, count: int, pool: MaxPool
     ) -> Tensor:

@@ -21,37 +21,17 @@ def pad_same(x: Tensor, kernel: Sequence[int], stride: Sequence[int]) -> Tensor:
 
 
 class Unit(nn.Module):
-    def __init__(self, inputs: int, outputs: int, kernel: int = 1) -> None:
+    def __init__(self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> None:
         super().__init__()
-        self.conv3d = nn.Conv3d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+        padding = kernel // 2 if stride == 1 else 0  # with a stride, it depends on the input
+        self.conv3d = nn.Conv3d(inputs, outputs, kernel, stride, padding, bias=False)
         self.bn = nn.BatchNorm3d(outputs, eps=1e-3)
         nn.init.kaiming_normal_(self.conv3d.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.relu(self.bn(self.convolve(x)), inplace=True)
-
-    def convolve(self, x: Tensor) -> Tensor:
-        return F.conv3d(x, self.conv3d.weight, padding=self.conv3d.padding)
-
-
-class Stem(Unit):
-    """A 7×7×7 convolution of stride 2."""
-
-    def __init__(self) -> None:
-        super().__init__(3, 64, kernel=7)
-
-    def convolve(self, x: Tensor) -> Tensor:
-        x, weight = pad_same(x, (7, 7, 7), (2, 2, 2)), self.conv3d.weight
-        if self.training and x.is_cuda:  # tensor cores are slow on only three channels
-            return F.conv3d(space_to_depth(x), space_to_depth(weight))
-        return F.conv3d(x, weight, stride=2)
-
-
-def space_to_depth(x: Tensor) -> Tensor:
-    """Turn each 2×2×2 block into channels. The three lengths are odd, and gain a zero."""
-    blocks = F.pad(x, (0, 1) * 3).unflatten(4, (-1, 2)).unflatten(3, (-1, 2)).unflatten(2, (-1, 2))
-    channels: Tensor = blocks.permute(0, 2, 4, 6, 3, 5, 7, 1).flatten(4)
-    return channels.movedim(-1, 1)
+        if self.conv3d.stride[0] > 1:
+            x = pad_same(x, self.conv3d.kernel_size, self.conv3d.stride)
+        return F.relu(self.bn(self.conv3d(x)), inplace=True)
 
 
 class MaxPool(nn.Module):

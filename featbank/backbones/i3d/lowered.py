@@ -118,7 +118,7 @@ def _stem(unit: Unit, pool: MaxPool, geometry: Geometry, ops: Operations) -> Ste
         x = x.unflatten(2, (-1, 2)).unflatten(1, (-1, 2)).transpose(2, 3).flatten(3)
         if group == 2:
             x = torch.cat([x[:-stride], x[stride:]], dim=-1)
-        shared = ops.convolve_stem(x, weight).unflatten(-1, (taps, outputs))
+        shared = F.conv2d(x.movedim(-1, 1), weight).movedim(1, -1).unflatten(-1, (taps, outputs))
         return ops.finish_stem(shared, bias, terms, len(samples) - geometry.history, pool)
 
     return run

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from featbank.backbones.base import Backbone, Mapper, State
 from featbank.backbones.i3d.checkpoints import rename
-from featbank.backbones.i3d.layers import MaxPool, Mixed, Stem, Unit
+from featbank.backbones.i3d.layers import MaxPool, Mixed, Unit
 from featbank.backbones.i3d.lowered import lower
 from featbank.backbones.i3d.operations import operations_for
 from featbank.geometry import Geometry
@@ -14,7 +14,7 @@ from featbank.geometry import Geometry
 class I3D(Backbone):
     def __init__(self) -> None:
         super().__init__()
-        self.Conv3d_1a_7x7 = Stem()
+        self.Conv3d_1a_7x7 = Unit(3, 64, kernel=7, stride=2)
         self.MaxPool3d_2a_3x3 = MaxPool((1, 3, 3), (1, 2, 2))
         self.Conv3d_2b_1x1 = Unit(64, 64)
         self.Conv3d_2c_3x3 = Unit(64, 192, kernel=3)

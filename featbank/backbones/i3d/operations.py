@@ -27,7 +27,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Operations:
-    """All take and give channels-last tensors. All but `convolve_stem` end in a ReLU."""
+    """All take and give channels-last tensors, and all end in a ReLU."""
 
     device: torch.device
     dtype: torch.dtype
@@ -40,10 +40,6 @@ class Operations:
         """A convolution of size 3 in two or three dimensions."""
         conv = F.conv2d if x.ndim == 4 else F.conv3d
         return conv(x.movedim(-1, 1), weight, bias, padding=1).relu_().movedim(1, -1)
-
-    def convolve_stem(self, x: Tensor, weight: Tensor) -> Tensor:
-        """A 4×4 convolution without padding."""
-        return F.conv2d(x.movedim(-1, 1), weight).movedim(1, -1)
 
     def pool(self, x: Tensor, pool: MaxPool) -> Tensor:
         """One axis at a time: torch's own pool also works out indices, and is slower."""
