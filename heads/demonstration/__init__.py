@@ -35,7 +35,7 @@ def demo(folder: str | Path = "demo", *, device: str | None = None) -> Report:
     extract("i3d", study=root, weights="random", size=64, grid=2, views=3, device=device)
     for head in ("transformer", "mha", "lstm", "argmax"):
         train(head, study=root, features="i3d", device=device)
-    small: dict[str, Any] = {"weights": "random", "size": 32, "steps": 60, "batch": 16, "views": 2}
+    small: dict[str, Any] = {"weights": "random", "size": 32, "steps": 30, "batch": 16}
     tune("i3d", "next-frame", study=root, name="i3d-next-frame", device=device, **small)
     train("transformer", study=root, features="i3d-next-frame", device=device)
     return report(study=root)
