@@ -8,14 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from featbank.tuning.recipes import annealed
+from featbank.tuning.learner import OPTIMISERS
+from featbank.tuning.recipes import CURVE_POINTS, annealed
 from heads.examples import Examples
 from heads.features import Features
 from heads.models.base import Head
 from heads.predictions import Predictions
 from heads.recipes import Recipe
-
-CURVE_POINTS = 20
 
 
 class Model(nn.Module):
@@ -49,7 +48,7 @@ def fit(
     model = Model(examples.projection, head, examples.gestures)
     offsets = torch.arange(-head.look_back, head.look_ahead + 1, device=device)
     looks, steps, losses = examples.looks(), recipe.steps(len(examples.centres)), []
-    kind = {"adamw": torch.optim.AdamW, "sgd": torch.optim.SGD}[recipe.optimiser]
+    kind = OPTIMISERS[recipe.optimiser]
     rate = recipe.learning_rate
     optimiser = kind(head.parameters(), rate, weight_decay=recipe.weight_decay, fused=True)
     for step, centres in zip(range(steps), _shuffled(examples.centres, recipe.batch), strict=False):

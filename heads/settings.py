@@ -75,3 +75,8 @@ class Settings:
         if self.split_seed:
             parts.append(f"splitseed{self.split_seed}")
         return "-".join(parts if is_usual else [*parts, digest(self.to_json())[:6]])
+
+
+def validates_unasked(recipe: str, split: object, *, end_to_end: bool) -> bool:
+    """Men's recipe draws validation curves, unless the model is to train on all videos."""
+    return end_to_end and recipe == "paper" and split != "none"

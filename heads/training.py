@@ -15,7 +15,7 @@ from featbank.timeline import Number
 from featbank.tuning.recipes import check_schedule
 from heads.planning import Plan, Planner
 from heads.runs import DamagedRun, Run
-from heads.settings import EndToEnd, Settings
+from heads.settings import EndToEnd, Settings, validates_unasked
 
 log = logging.getLogger(__name__)
 MAX_LOOKAHEAD_S = 60
@@ -74,7 +74,7 @@ def train(
         raise FeatbankError(
             "Give either --features, or --end-to-end with --backbone and the backbone's options."
         )
-    draws_curves = end_to_end and recipe == "paper" and split != "none"  # as Men et al. do
+    draws_curves = validates_unasked(recipe, split, end_to_end=end_to_end)
     planner = Planner(Study(study))
     tuned: dict[str, Any] = {}
     if not end_to_end:

@@ -13,6 +13,8 @@ from featbank.tuning.objectives import Objective
 from featbank.tuning.readouts import Wanted
 from featbank.tuning.recipes import Recipe
 
+OPTIMISERS = {"adamw": torch.optim.AdamW, "sgd": torch.optim.SGD}
+
 
 class Network(nn.Module):
     """From uint8 frames to an objective's answer, in mixed precision on a GPU."""
@@ -58,7 +60,7 @@ class Learner:
     def __init__(self, network: Network, recipe: Recipe) -> None:
         self.network, self.recipe = network, recipe
         groups = [{"params": part.parameters()} for part in (network.backbone, network.readout)]
-        kind = {"adamw": torch.optim.AdamW, "sgd": torch.optim.SGD}[recipe.optimiser]
+        kind = OPTIMISERS[recipe.optimiser]
         self._optimiser = kind(groups, weight_decay=recipe.weight_decay, fused=True)
         self._scaler = torch.GradScaler("cuda", enabled=network.low_precision == torch.float16)
         self._frozen: bool | None = None

@@ -22,12 +22,12 @@ from featbank.text import format_table
 from featbank.tuning.feeding import Examples
 from featbank.tuning.learner import Learner, Network
 from featbank.tuning.planning import Job, Tuning
+from featbank.tuning.recipes import CURVE_POINTS
 from featbank.video.cache import FrameCache
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_EVERY_S = 60.0
-CURVE_POINTS = 20
 VALIDATION_EXAMPLES = 256
 
 

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from featbank.errors import FeatbankError, UnknownName
 
 RECIPES = ("default", "paper")
+CURVE_POINTS = 20
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ from heads.comparison.keys import BACKBONE_KEYS, END_TO_END_KEYS
 from heads.comparison.steps import Extract, Step, Train, Tune, is_extracted, read_run
 from heads.planning import Planner
 from heads.runs import Run
-from heads.settings import EndToEnd, Settings
+from heads.settings import EndToEnd, Settings, validates_unasked
 
 
 @dataclass(frozen=True)
@@ -206,7 +206,7 @@ def _settings(asked: dict[str, Any], task: Task) -> Settings:
         split_seed=asked.get("split_seed", 0),
         annot=asked.get("annot", 1.0),
         validate=asked.get("validate", False)
-        or (is_joint and recipe == "paper" and asked["split"] != "none"),
+        or validates_unasked(recipe, asked["split"], end_to_end=is_joint),
         transductive=asked.get("transductive", False),
         exclude=(),
         seeds=tuple(range(seed, seed + asked.get("seeds", 1))),
