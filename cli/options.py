@@ -9,8 +9,10 @@ from click import option
 Command = Callable[..., None]
 BACKBONES = (
     "i3d (the default), r3d, r3d-softplus, r2plus1d, c3d, slowfast, vivit, vjepa2, resnet18, "
-    "inception, dinov2, timm:NAME or module:function."
+    "resnet18-layer3, inception, dinov2, flow, timm:NAME or module:function."
 )
+GRID = "Also store N×N pooled cells, or 0.  [default: the backbone's, 3 or 4; 0 if tuned]"
+VIEWS = "Also store N-1 augmented passes.  [default: 3; 2 if tuned]"
 SPLITS = (
     "louo, loso, 5fold, 5fold-subject, holdout, instances, none, or a CSV file.  "
     "[default: by subject where known]"
@@ -42,8 +44,8 @@ backbone = _together(
 )
 feature_set = _together(
     option("--name", metavar="SET", help="The feature set.  [default: from the settings]"),
-    option("--grid", default=0, metavar="N", help="Also store an N×N grid of pooled cells."),
-    option("--views", default=1, metavar="N", help="Also store N-1 augmented passes."),
+    option("--grid", type=int, metavar="N", help=GRID),
+    option("--views", type=int, metavar="N", help=VIEWS),
 )
 folds = _together(
     task,

@@ -31,6 +31,8 @@ SHAPES = [
 ]
 WIDTHS = {
     "i3d": 1024,
+    "resnet18-layer3": 256,
+    "flow": 9,
     "dinov2": 384,
     "inception": 2048,
     "slowfast": 2304,
@@ -288,3 +290,13 @@ def test_downloads_are_checked_and_failures_give_the_remedy(i3d, tmp_path, monke
     assert same_weights(download(path.as_uri(), right), i3d)
     path.unlink()
     assert same_weights(download(path.as_uri(), right), i3d)
+
+
+@pytest.mark.parametrize(("down", "right", "channel"), [(0, 4, 0), (4, 0, 2), (-4, -4, 5)])
+def test_flow_names_the_direction_of_a_move(tmp_path, down, right, channel):
+    picture = noise(0, 1, 16)[0].repeat(4, 0).repeat(4, 1)
+    moved = torch.from_numpy(picture).roll((down, right), (0, 1)).numpy()
+    write_video(tmp_path / "videos/v.mkv", [picture, moved, moved])
+    start, move, rest = featbank.extract("flow", study=tmp_path, size=64, device="cpu")["v"]
+    assert move[:8].argmax() == channel
+    assert move[channel] > 10 * max(start.max(), rest.max())

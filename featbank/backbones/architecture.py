@@ -24,9 +24,10 @@ class Architecture:
     takes_geometry: bool = False  # as its last argument, for position encodings
     frames: int  # by default; a backbone with 1 takes no other number
     size: int
+    grid: int = 3
     normalisation: Normalisation
     pretrained: Mapping[str, "Pretrained"] = field(default_factory=dict)  # the first is the default
-    own_weights: str | None = None  # the hash of those that a user's builder gives
+    own_weights: str | None = None  # what identifies those that the builder gives
     min_size: int = 16
     size_step: int = 1
     frames_step: int = 1

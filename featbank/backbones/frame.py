@@ -40,6 +40,9 @@ class FrameBackbone(Backbone):
 
 
 class ResNet(FrameBackbone):
+    def __init__(self, model: str) -> None:
+        super().__init__(model, global_pool="")
+
     def maps(self, frames: Tensor) -> Tensor:
         maps: Tensor = self.net(frames)
         return maps
@@ -50,8 +53,16 @@ class ResNet(FrameBackbone):
         return folded
 
 
-def resnet18() -> Backbone:
-    return ResNet("resnet18", global_pool="")
+class ThreeStageResNet(ResNet):
+    """Without the last stage, which knows more of ImageNet's objects and less of where they are."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__(model)
+        self.net.layer4 = nn.Identity()
+
+    def adapt(self, checkpoint: State) -> State:
+        kept = {k: v for k, v in checkpoint.items() if not k.startswith("layer4.")}
+        return super().adapt(kept)
 
 
 def dinov2() -> Backbone:

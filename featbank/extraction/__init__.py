@@ -28,8 +28,8 @@ def extract(
     frames: int | None = None,
     stride: int | None = None,
     size: Size | None = None,
-    grid: int = 0,
-    views: int = 1,
+    grid: int | None = None,
+    views: int | None = None,
     device: str | None = None,
 ) -> AnySet:
     """Embed the videos that the set lacks or holds stale, and return the set.

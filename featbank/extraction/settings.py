@@ -13,6 +13,7 @@ from featbank.geometry import Geometry, Size, parse_size
 from featbank.study.folder import Study
 from featbank.timeline import Number, parse_fps
 
+VIEWS = 3
 LIMITS = {"frames": (1, 256), "stride": (1, 256), "grid": (0, 16), "views": (1, 64)}
 
 
@@ -34,8 +35,8 @@ def resolve(
     frames: int | None = None,
     stride: int | None = None,
     size: Size | None = None,
-    grid: int = 0,
-    views: int = 1,
+    grid: int | None = None,
+    views: int | None = None,
 ) -> Source:
     """Options that are left out follow tuned weights, or else the backbone and the study."""
     tuned = Bank(study.bank_path).backbones(str(weights))
@@ -56,6 +57,10 @@ def resolve(
         width=width,
         crop=study.config.crop,
     )
+    if grid is None:
+        grid = history.spec.grid if history else architecture.grid
+    if views is None:
+        views = history.spec.views if history else VIEWS
     counts = {"frames": geometry.frames, "stride": geometry.stride, "grid": grid, "views": views}
     for option, (low, high) in LIMITS.items():
         if not low <= counts[option] <= high:

@@ -18,7 +18,7 @@ from featbank.timeline import Number
 from featbank.tuning.naming import default_name
 from featbank.tuning.objectives import OBJECTIVES, Objective
 from featbank.tuning.planning import Material, Tuning, fold_materials, usual_recipe, whole_material
-from featbank.tuning.recipes import GAZIS, check_schedule
+from featbank.tuning.recipes import GAZIS, check_schedule, usual_views
 from featbank.tuning.running import check_name_is_free, run_tuning
 
 
@@ -45,7 +45,7 @@ def tune(
     stride: int | None = None,
     size: Size | None = None,
     grid: int = 0,
-    views: int = 1,
+    views: int | None = None,
     device: str | None = None,
 ) -> AnySet | list[AnySet]:
     """Train a backbone for each fold, then extract with each. Gives a list for several tasks.
@@ -56,7 +56,7 @@ def tune(
     if objective not in OBJECTIVES:
         raise UnknownName("objective", objective, OBJECTIVES)
     check_schedule(recipe, steps, batch)
-    folder = Study(study)
+    folder, views = Study(study), usual_views(recipe) if views is None else views
     geometry: dict[str, Any] = {"fps": fps, "frames": frames, "stride": stride, "size": size}
     source = resolve(folder, backbone, weights=weights, grid=grid, views=views, **geometry)
     earlier = source.tuned.manifest["settings"] if source.tuned else {}

@@ -7,6 +7,7 @@ from featbank.backbones import find_architecture
 from featbank.extraction.settings import Source
 from featbank.files import digest, slug
 from featbank.study.folder import Study
+from featbank.tuning.recipes import usual_views
 
 
 def default_name(
@@ -31,7 +32,8 @@ def default_name(
         parts == words
         and spec.weights in [found.sha256 for found in architecture.pretrained.values()][:1]
         and spec.geometry == architecture.geometry(study.config.fps)
-        and (spec.grid, spec.views, seed, settings["split_seed"]) == (0, 1, 0, 0)
+        and (spec.grid, seed, settings["split_seed"]) == (0, 0, 0)
+        and spec.views == usual_views(settings["recipe"])
         and not any(
             settings.get(k) for k in ("validate", "transductive", "steps", "batch", "archive")
         )

@@ -100,7 +100,7 @@ class Tuning:
         settings: Mapping[str, Any],
     ) -> None:
         if not find_architecture(spec.backbone).trainable:
-            raise FeatbankError(f"{spec.backbone} is too large to tune. Use `featbank extract`.")
+            raise FeatbankError(f"{spec.backbone} cannot be tuned. Use `featbank extract`.")
         self.folder, self.spec, self.objective = folder, spec, objective
         self.recipe, self.seed = recipe, seed
         trained = {k: v for k, v in spec.to_json().items() if k not in ("grid", "views")}

@@ -55,6 +55,11 @@ def check_schedule(recipe: str, steps: int | None, batch: int | None) -> None:
         raise FeatbankError("--steps must be at least 1, and --batch at least 2.")
 
 
+def usual_views(recipe: str) -> int:
+    """Of a tuned set. Each is extracted once for each fold, and the papers' heads read one."""
+    return 1 if recipe == "paper" else 2
+
+
 def default_recipe(backbone_rate: float) -> Recipe:
     return Recipe(
         optimiser="adamw",

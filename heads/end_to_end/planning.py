@@ -67,4 +67,6 @@ def _source(study: Study, joint: EndToEnd, as_published: bool) -> Source:
         frames=frames,
         stride=1 if joint.protocol == "instance" else joint.stride,
         size=joint.size or (SIZE if as_published else None),
+        grid=0,
+        views=1,
     )
