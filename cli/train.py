@@ -12,13 +12,26 @@ from heads.models import HEADS
 
 @click.command()
 @click.option(
-    "--head", default="transformer", show_default=True, help=f"{', '.join(HEADS)}, or module:Class."
+    "--head",
+    default="transformer",
+    show_default=True,
+    help=f"{', '.join(HEADS)}, or module:Class. Several, with commas, are averaged.",
 )
-@click.option("--features", metavar="SET", help="The feature set.  [default: the only one]")
+@click.option(
+    "--features",
+    metavar="SET",
+    help="A feature set, or several with commas.  [default: the only one]",
+)
 @click.option("--name", metavar="RUN", help="The run's name.  [default: from the settings]")
 @options.folds
 @click.option("--exclude", multiple=True, metavar="VIDEO", help="Leave a video out. Repeatable.")
-@click.option("--lookahead", default=0.0, metavar="SECONDS", help="How far ahead a head may look.")
+@click.option("--lookahead", default="0", metavar="SECONDS", help="How far ahead to look, or all.")
+@click.option("--average", default=1, metavar="N", help="Train N of each head, as one model.")
+@click.option(
+    "--decoder/--no-decoder",
+    default=None,
+    help="Decode with the learned order of gestures.  [default: with our recipe]",
+)
 @options.schedule
 @click.option("--seeds", default=1, metavar="N", help="Train with N seeds, and average the scores.")
 @click.option("--end-to-end", is_flag=True, help="Train a backbone with the head, as set below.")

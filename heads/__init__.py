@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from heads.comparison.document import copy_document as copy_document
     from heads.demonstration import demo as demo
     from heads.models.base import Head as Head
+    from heads.models.window import WindowHead as WindowHead
     from heads.reporting.command import plan_report as plan_report
     from heads.reporting.command import report as report
     from heads.runs import list_runs as list_runs
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Head": "models.base",
+    "WindowHead": "models.window",
     "copy_document": "comparison.document",
     "demo": "demonstration",
     "list_runs": "runs",

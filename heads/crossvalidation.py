@@ -27,11 +27,11 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
     by_seed = [[found for found in outcomes if found.seed == seed] for seed in settings.seeds]
     scores = [_score(plan, found) for found in by_seed]
     first, config = outcomes[0], plan.study.config
-    back_s, ahead_s = plan.spec.reach_s(plan.fps, first.look_back, first.look_ahead)
+    back_s, ahead_s = plan.reach_s(first.look_back, first.look_ahead)
     record = {
         "settings": settings.to_json(),
         "inputs": plan.inputs(),
-        "set": plan.spec.to_json(),
+        "sets": [spec.to_json() for spec in plan.specs],
         "uses": plan.uses,
         "fps": str(config.fps),
         "background": config.background,
@@ -96,7 +96,7 @@ def _marks(plan: Plan) -> list[str]:
         "transductive": plan.transductive,
         "test videos in training": plan.split.shares_videos,
         "true boundaries": plan.settings.uses_boundaries,
-        "features of unknown origin": plan.spec.imported is not None,
+        "features of unknown origin": any(spec.imported for spec in plan.specs),
     }
     return [mark for mark, applies in marks.items() if applies]
 
@@ -107,5 +107,6 @@ def _describe(fold: Fold, outcome: Outcome) -> dict[str, Any]:
         **{role: list(getattr(fold, role)) for role in ("train", "validation", "test")},
         "instances": sum(map(len, fold.train.values())),
         "gestures": outcome.gestures,
+        "model": outcome.model,
         "curve": outcome.curve,
     }

@@ -1,68 +1,81 @@
-"""A fold's training videos, ready to draw clips from."""
+"""A fold's training videos, projected and laid end to end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import repeat
 
 import torch
 from torch import Tensor, nn
 
 from featbank.clips import clip_ends
 from featbank.errors import FeatbankError
-from featbank.timeline import Segment
+from featbank.splits import Labels
 from heads.features import Features
-from heads.projection import fit_projection
+from heads.projection import RunningMean, fit_projection
 
 UNLABELLED = -1
 
 
 class Examples:
-    """Every view of the videos in `labels`, projected and laid end to end."""
+    """Every view of the videos in `labels`. A place is the number of a row among them all."""
 
-    def __init__(
-        self, features: Features, labels: Mapping[str, Sequence[Segment]], *, as_published: bool
-    ) -> None:
-        device = features.device
-        self.projection = nn.Identity() if as_published else fit_projection(features, list(labels))
+    def __init__(self, sets: Sequence[Features], labels: Labels) -> None:
+        self.labels, self.device = labels, sets[0].device
         self.gestures = sorted({segment.label for found in labels.values() for segment in found})
         numbers = {None: UNLABELLED} | {name: n for n, name in enumerate(self.gestures)}
-        timelines = {video: features.stored.videos[video].timeline for video in labels}
-        targets = [numbers[name] for v in labels for name in timelines[v].labels(labels[v])]
-        self.targets = torch.tensor(targets, device=device)
-        self.labelled = (self.targets != UNLABELLED).nonzero()[:, 0]
-        self.rows = torch.stack(  # (views, N, width)
-            [
-                torch.cat([self.projection(features.read(v, k)) for v in labels])
-                for k in features.views
-            ]
+        self._timelines = {video: sets[0].stored.videos[video].timeline for video in labels}
+        targets = [numbers[name] for v in labels for name in self._timelines[v].labels(labels[v])]
+        self.targets = torch.tensor(targets, device=self.device)
+        if not (self.targets != UNLABELLED).any():
+            raise FeatbankError("No training label is long enough to hold a sample.")
+        self._lengths = [timeline.count for timeline in self._timelines.values()]
+        lengths = torch.tensor(self._lengths, device=self.device)
+        self.video = torch.repeat_interleave(lengths)  # of each place
+        self.last = lengths.cumsum(0) - 1  # the place, for each video
+        self.first = self.last + 1 - lengths
+        self.projections = [fit_projection(f, list(labels)) for f in sets if f.reads == "all"]
+        projections = self.projections or repeat(nn.Identity())
+        self.rows = [  # (views, places, width) for each set
+            torch.stack([torch.cat([project(f.read(v, k)) for v in labels]) for k in f.views])
+            for f, project in zip(sets, projections, strict=False)
+        ]
+
+    @property
+    def width(self) -> int:
+        return sum(rows.shape[-1] for rows in self.rows)
+
+    def inside(self, places: Tensor, centres: Tensor) -> Tensor:
+        """The places (B, T), each moved into the video of its centre (B, 1)."""
+        return places.clamp(self.first[self.video[centres]], self.last[self.video[centres]])
+
+    def labelled(self, without: Sequence[str] = ()) -> Tensor:
+        """The places that have a label, but for those in some videos."""
+        is_kept = torch.tensor([v not in without for v in self.labels], device=self.device)
+        return ((self.targets != UNLABELLED) & is_kept[self.video]).nonzero()[:, 0]
+
+    def clip_ends(self) -> Tensor:
+        """The last place of each of the papers' clips."""
+        starts = zip(self._timelines.items(), self.first.tolist(), strict=True)
+        ends = [k + end for (v, t), k in starts for s in self.labels[v] for end in clip_ends(t, s)]
+        if not ends:
+            raise FeatbankError("No training label is long enough to hold a clip of 3 s.")
+        return torch.tensor(ends, device=self.device)
+
+    def means(self, rows: Tensor, *, whole: bool) -> Tensor:
+        """For each of a set's rows, its video's mean: up to that row, or over the `whole`."""
+        videos = rows.split(self._lengths, dim=1)
+        found = (
+            v.mean(1, keepdim=True).expand_as(v) if whole else RunningMean()(v) for v in videos
         )
-        lengths = torch.tensor([timeline.count for timeline in timelines.values()], device=device)
-        self._video = torch.repeat_interleave(lengths)
-        self._last = lengths.cumsum(0) - 1
-        self._first = self._last + 1 - lengths
-        self.centres = self.labelled  # the rows to train on
-        if as_published:
-            starts = zip(labels, self._first.tolist(), strict=True)
-            ends = [
-                k + end for v, k in starts for s in labels[v] for end in clip_ends(timelines[v], s)
-            ]
-            self.centres = torch.tensor(ends, device=device)
-        if not len(self.centres):
-            unit = "a clip of 3 s" if as_published else "a sample"
-            raise FeatbankError(f"No training label is long enough to hold {unit}.")
+        return torch.cat(list(found), dim=1)
 
-    def windows(self, centres: Tensor, offsets: Tensor) -> Tensor:
-        """The rows at `offsets` around each centre, from one random view: (B, offsets, width)."""
-        video = self._video[centres, None]
-        places = (centres[:, None] + offsets).clamp(self._first[video], self._last[video])
-        return self.rows[torch.randint_like(video, len(self.rows)), places]
-
-    def looks(self) -> Tensor:
+    def looks(self, rows: Tensor, places: Tensor) -> Tensor:
         """How each pass over a video differs from the others, gestures aside: (passes, width).
 
-        This is what a new operator, camera or light does to the rows.
+        This is what a new operator, camera or light does to a set's rows.
         """
-        rows, gestures = self.rows[:, self.labelled], self.targets[self.labelled]
+        rows, gestures = rows[:, places], self.targets[places]
         residuals = rows - _group_means(rows, gestures).mean(0)[gestures]
-        videos = self._video[self.labelled].unique(return_inverse=True)[1]
+        videos = self.video[places].unique(return_inverse=True)[1]
         return _group_means(residuals, videos).flatten(0, 1)
 
 

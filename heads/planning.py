@@ -3,6 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from fractions import Fraction
+from functools import reduce
+from itertools import pairwise, product
+from operator import or_
+from typing import Any
 
 from featbank.bank import AnySet, Bank, FeatureSet, SetSpec, TunedSet
 from featbank.errors import FeatbankError, refuse
@@ -25,17 +29,21 @@ class Plan:
     settings: Settings
     task: Task
     split: Split
-    spec: SetSpec
+    specs: Sequence[SetSpec]  # of each set that it joins, or of the backbone that it trains
     transductive: bool  # a backbone has seen frames of its fold's test videos
-    tuned_from: str | None  # the weights in the bank that it starts from
-    sets: Sequence[FeatureSet] = ()  # for each fold, in a run on the bank
+    tuned_from: Sequence[str]  # the weights in the bank that it starts from
+    sets: Sequence[tuple[FeatureSet, ...]] = ()  # for each fold, in a run on the bank
     tunings: Sequence[Tuning] = ()  # for each seed, in an end-to-end run
+
+    @property
+    def spec(self) -> SetSpec:
+        return self.specs[0]
 
     @property
     def recipe(self) -> Recipe:
         """Of a head on the bank."""
         asked = self.settings
-        return find_recipe(asked.recipe, asked.head, steps=asked.steps, batch=asked.batch)
+        return find_recipe(asked.recipe, asked.heads[0], steps=asked.steps, batch=asked.batch)
 
     @property
     def fps(self) -> Fraction:
@@ -49,8 +57,20 @@ class Plan:
     @property
     def uses(self) -> list[str]:
         """The sets and tuned weights in the bank that the run needs."""
-        names = [found.name for found in self.sets[:1]] + [t.folder.name for t in self.tunings]
-        return [*names, *filter(None, [self.tuned_from])]
+        own = (tuning.folder.name for tuning in self.tunings)
+        return [*self.settings.feature_sets, *own, *self.tuned_from]
+
+    def reach_s(self, back: int | None, ahead: int | None) -> tuple[float | None, float | None]:
+        """How far back and ahead a model sees, given its reach in rows. None is without limit."""
+
+        def total(rows: int | None, sets_s: Sequence[Any]) -> float | None:
+            if rows is None or None in sets_s:
+                return None
+            return round(float(max(sets_s) + rows / self.fps), 9)
+
+        backs_s, aheads_s = zip(*(spec.reach_s(self.fps) for spec in self.specs), strict=True)
+        ahead_s = total(ahead, aheads_s)
+        return None if ahead_s is None else total(back, backs_s), ahead_s
 
     def grid(self, video: str) -> Timeline:
         """The samples at which a video is scored."""
@@ -60,16 +80,20 @@ class Plan:
     def inputs(self) -> dict[str, str]:
         """Hashes of what the run reads. When one changes, the run is stale."""
         files = {video: r.facts.identity for video, r in self.task.recordings.items()}
-        if self.spec.imported:  # nothing but the rows themselves says what they are
-            files = {v: digest(files[v], self.sets[0].videos[v].checksums) for v in files}
+        for found in self.sets[0] if self.sets else ():
+            if found.spec.imported:  # nothing but the rows themselves says what they are
+                files = {v: digest(files[v], found.videos[v].checksums) for v in files}
+        specs = [found.spec.to_json() for joined in self.sets for found in joined]
+        sources = list(map(source_hash, self.settings.heads))
+        subjects = [recording.trial.subject for recording in self.task.recordings.values()]
         jobs = [job.inputs for tuning in self.tunings for job in tuning.jobs]
         config, trained = self.study.config, [list(fold.train) for fold in self.split.folds]
         return {
-            "features": digest(files, [found.spec.to_json() for found in self.sets], jobs),
+            "features": digest(files, specs, jobs),
             "labels": digest(self.labels, config.fps, config.background),
             "split": self.split.identity,
-            "training": digest(asdict(self.recipe), source_hash(self.settings.head), trained),
-            "subjects": digest(self.split.by_subject, self.transductive),
+            "training": digest(asdict(self.recipe), sources, trained),
+            "subjects": digest(self.split.by_subject, self.transductive, subjects),
         }
 
 
@@ -87,6 +111,11 @@ class Planner:
         if name not in self._sets:
             self._sets[name] = self._bank[name]
         return self._sets[name]
+
+    def tuning(self, names: Iterable[str]) -> dict[str, Any]:
+        """The settings of the first of these sets that is tuned, by folds if any is."""
+        tuned = [found.tuning for found in map(self.features, names) if isinstance(found, TunedSet)]
+        return max(tuned, key=lambda found: (bool(found["split"]), -found["annot"]), default={})
 
     def dataset(self, exclude: Iterable[str]) -> Dataset:
         if (key := tuple(exclude)) not in self._datasets:
@@ -109,21 +138,36 @@ class Planner:
         guard, sets, tunings = Guard(dataset, task, split), [], []
         if settings.end_to_end:
             tunings = plan_tunings(self.study, guard, settings, name)
-            spec, exposures = tunings[0].spec, [job.exposure for job in tunings[0].jobs]
+            specs = sources = [tunings[0].spec]
+            exposures = [job.exposure for job in tunings[0].jobs]
         else:
-            sets = _sets_by_fold(self.features(settings.features), guard, settings)
-            spec, exposures = sets[0].spec, [found.exposure for found in sets]
+            named = list(map(self.features, settings.feature_sets))
+            sets = list(zip(*(_sets_by_fold(n, guard, settings) for n in named), strict=True))
+            _check_aligned(sets[0], task)
+            specs, sources = [found.spec for found in sets[0]], [found.spec for found in named]
+            exposures = [reduce(or_, (found.exposure for found in joined)) for joined in sets]
         return Plan(
             study=self.study,
             settings=settings,
             task=task,
             split=split,
-            spec=spec,
+            specs=specs,
             transductive=any(map(guard.frames_seen, exposures, split.folds)),
-            tuned_from=(spec if tunings else self.features(settings.features).spec).tuned_from,
+            tuned_from=[spec.tuned_from for spec in sources if spec.tuned_from],
             sets=sets,
             tunings=tunings,
         )
+
+
+def _check_aligned(sets: Sequence[FeatureSet], task: Task) -> None:
+    for (one, other), video in product(pairwise(sets), task.recordings):
+        a, b = one.videos[video].timeline, other.videos[video].timeline
+        if a != b:
+            raise FeatbankError(
+                f"The sets '{one.name}' and '{other.name}' cannot be joined: for '{video}' they "
+                f"have {a.count} rows at {a.fps} fps and {b.count} at {b.fps} fps. "
+                "Extract both with the same --fps."
+            )
 
 
 def _sets_by_fold(features: AnySet, guard: Guard, settings: Settings) -> list[FeatureSet]:

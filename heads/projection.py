@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from heads.features import Features
 
-COMPONENTS = 256
+COMPONENTS = 128
 SAMPLED_ROWS = 6000
 EPSILON = 1e-6
 
@@ -45,3 +45,25 @@ def fit_projection(features: Features, videos: Sequence[str]) -> Projection:
     _, _, axes = torch.svd_lowrank(sample, q=min(COMPONENTS, *sample.shape), niter=1)
     weight = axes.T * scale / ((sample @ axes).std(correction=0) + EPSILON)
     return Projection(weight, -weight @ torch.stack(means).mean(0))
+
+
+class RunningMean:
+    """The mean of a video's rows up to each one."""
+
+    def __init__(self) -> None:
+        self._mean: Tensor | float = 0.0
+        self._count = 0
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        """Takes the next rows (..., T, width)."""
+        counts = self._count + 1 + torch.arange(rows.shape[-2], device=rows.device)
+        # On CUDA a running sum has no fixed order, and a seed must give the same run again.
+        sums = (rows - self._mean).cpu().cumsum(-2).to(rows.device)
+        means = self._mean + sums / counts[:, None]
+        self._mean, self._count = means[..., -1:, :], self._count + rows.shape[-2]
+        return means
+
+
+def beside_change(rows: Tensor, means: Tensor) -> Tensor:
+    """Each row beside its difference from a mean, which is free of the video's own look."""
+    return torch.cat([rows, rows - means], dim=-1)

@@ -12,8 +12,15 @@ class Recipe:
     length: int
     in_epochs: bool = False  # else `length` counts steps
     weight_decay: float = 0.0
-    dropout: float = 0.0
     label_smoothing: float = 0.0
+    smoothing: float = 0.0  # the weight of the loss on changes between neighbouring rows
+    centred: bool = False  # heads also see each row less the mean of its video so far
+    # How each crop is changed. Projected rows have a spread of about 1.
+    speed: float = 1.0  # up to this many times faster or slower
+    blending: float = 0.0  # the largest share of a span that comes from elsewhere in the video
+    noise: float = 0.0  # the largest that is added to a value
+    look: float = 0.0  # an offset for the whole crop, in spreads of those between videos
+    dropout: float = 0.0
     # A full-width head on the plain pooled rows, trained at one rate on clips inside gestures.
     as_published: bool = False
 
@@ -23,12 +30,18 @@ class Recipe:
 
 DEFAULT = Recipe(
     optimiser="adamw",
-    learning_rate=3e-3,
-    batch=128,
-    length=300,
+    learning_rate=4e-3,
+    batch=16,
+    length=200,
     weight_decay=0.05,
-    dropout=0.2,
     label_smoothing=0.1,
+    smoothing=0.5,
+    centred=True,
+    speed=1.4,
+    blending=0.0,
+    noise=0.8,
+    look=1.0,
+    dropout=0.2,
 )
 GAZIS = Recipe(
     optimiser="adamw", learning_rate=1e-5, batch=10, length=30, in_epochs=True, as_published=True

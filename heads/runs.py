@@ -6,7 +6,7 @@ from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from safetensors import safe_open
 from safetensors.numpy import save
@@ -20,6 +20,9 @@ from heads.outcome import Arrays
 from heads.planning import Planner
 from heads.predictions import Predictions
 from heads.settings import Settings
+
+if TYPE_CHECKING:
+    from heads.model import Model
 
 FORMAT_VERSION = 1
 RECORD, PROBABILITIES, WEIGHTS = "run.json", "probabilities.safetensors", "weights.safetensors"
@@ -83,6 +86,16 @@ class Run:
             probabilities = file.get_tensor(f"{seed}/{video}")
         timeline = Timeline(Fraction(self.record["fps"]), len(probabilities))
         return Predictions(timeline, tuple(self.record["gestures"]), probabilities)
+
+    def model(self, seed: int, fold: int) -> "Model":
+        """What one seed trained on one fold of a run on the bank, on the CPU."""
+        from heads.model import Model  # imports torch
+
+        self.verify()
+        with safe_open(self.path / WEIGHTS, "pt") as file:
+            prefix, keys = f"{seed}/{fold}/", file.keys()
+            weights = {k[len(prefix) :]: file.get_tensor(k) for k in keys if k.startswith(prefix)}
+        return Model.restore(self.record["folds"][fold]["model"], weights)
 
     def summary(self) -> dict[str, Any]:
         """What `heads train --json` prints."""

@@ -1,11 +1,10 @@
 """Stage 2: train a head, and cross-validate it."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from featbank.bank import TunedSet
 from featbank.errors import FeatbankError, differences
 from featbank.files import check_name, slug
 from featbank.geometry import Size, parse_size
@@ -15,17 +14,24 @@ from featbank.timeline import Number
 from featbank.tuning.recipes import check_schedule
 from heads.planning import Plan, Planner
 from heads.runs import DamagedRun, Run
-from heads.settings import EndToEnd, Settings, validates_unasked
+from heads.settings import (
+    MAX_AVERAGE,
+    EndToEnd,
+    Settings,
+    decodes_unasked,
+    listed,
+    parse_lookahead,
+    validates_unasked,
+)
 
 log = logging.getLogger(__name__)
-MAX_LOOKAHEAD_S = 60
 
 
 def train(
-    head: str = "transformer",
+    head: str | Sequence[str] = "transformer",
     *,
     study: str | Path = ".",
-    features: str | None = None,
+    features: str | Sequence[str] | None = None,
     name: str | None = None,
     task: str | None = None,
     split: str | Path | None = None,
@@ -36,7 +42,9 @@ def train(
     exclude: Iterable[str] = (),
     seed: int = 0,
     seeds: int = 1,
-    lookahead: float = 0.0,
+    lookahead: float | str | None = 0.0,
+    average: int = 1,
+    decoder: bool | None = None,
     recipe: str = "default",
     steps: int | None = None,
     batch: int | None = None,
@@ -53,13 +61,16 @@ def train(
 ) -> Run | list[Run]:
     """Train and score a head on every fold. Gives a list if that covers several tasks.
 
+    Several `features` are joined, and several heads, `average` of each, are averaged as one model.
+    `lookahead` is in seconds, or 'all'. Our recipe decodes gesture order unless `decoder` is False.
     On a tuned set, the task, split and budget default to those of its tuning. `backbone` and the
     options after it go with `end_to_end`. A run that exists with these settings is returned as
     it is, unless it is stale.
     """
     check_schedule(recipe, steps, batch)
-    if seeds < 1 or not 0 <= lookahead <= MAX_LOOKAHEAD_S:
-        raise FeatbankError(f"--seeds must be 1 or more, and --lookahead 0 to {MAX_LOOKAHEAD_S} s.")
+    if seeds < 1 or not 1 <= average <= MAX_AVERAGE:
+        raise FeatbankError(f"--seeds must be 1 or more, and --average from 1 to {MAX_AVERAGE}.")
+    decoder = decodes_unasked(recipe, end_to_end=end_to_end) if decoder is None else decoder
     joint = EndToEnd(
         backbone=backbone,
         weights=None if weights is None else str(weights),
@@ -76,18 +87,18 @@ def train(
         )
     draws_curves = validates_unasked(recipe, split, end_to_end=end_to_end)
     planner = Planner(Study(study))
-    tuned: dict[str, Any] = {}
-    if not end_to_end:
-        stored = planner.features(features)
-        features, tuned = stored.name, stored.tuning if isinstance(stored, TunedSet) else {}
+    names = [] if end_to_end else _names(features or planner.features(None).name)
+    tuned: dict[str, Any] = planner.tuning(names)
     excluded = (exclude,) if isinstance(exclude, str) else tuple(sorted(set(exclude)))
     dataset = planner.dataset(excluded)
     tasks, work = dataset.select(task or tuned.get("task") or None), {}
     for found in tasks:
         settings = Settings(
-            features=features,
+            features=",".join(names) or None,
             end_to_end=joint if end_to_end else None,
-            head=head,
+            head=",".join(_names(head)),
+            average=average,
+            decoder=decoder,
             task=found.name,
             split=str(split or tuned.get("split") or default_split(found)),
             split_seed=tuned.get("split_seed", 0) if split_seed is None else split_seed,
@@ -96,7 +107,7 @@ def train(
             transductive=transductive or tuned.get("transductive", False),
             exclude=excluded,
             seeds=tuple(range(seed, seed + seeds)),
-            lookahead_s=float(lookahead),
+            lookahead_s=parse_lookahead(lookahead),
             recipe=recipe,
             steps=steps,
             batch=batch,
@@ -110,6 +121,10 @@ def train(
         work[path] = plan, _current(path, plan)
     runs = [done or _carry_out(plan, path, device) for path, (plan, done) in work.items()]
     return runs if len(runs) > 1 else runs[0]
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return listed(given if isinstance(given, str) else ",".join(given))
 
 
 def _current(path: Path, plan: Plan) -> Run | None:

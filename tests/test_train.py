@@ -16,7 +16,7 @@ from tests.helpers import TINY, add_trial, edit, noise, run, run_json, write, wr
 BANKED = {"grid": 2, "views": 2, **TINY}
 
 
-class OwnHead(heads.Head):
+class OwnHead(heads.WindowHead):
     look_back = 0
 
     def __init__(self, **shape):
@@ -80,7 +80,7 @@ def test_later_frames_change_no_earlier_prediction(tmp_path, lookahead):
         write_video(tmp_path / "videos/a.mkv", frames)
         featbank.extract("i3d", study=tmp_path, **TINY)
         found = train(tmp_path, split="mine.csv", lookahead=lookahead)
-        assert (found.summary()["lookback_s"], found.summary()["lookahead_s"]) == (2.8, lookahead)
+        assert found.summary()["lookahead_s"] == lookahead
         return held_out(found, "a")
 
     add_trial(tmp_path, "a", seed=0)

@@ -35,7 +35,7 @@ class Flow(Backbone):
         change = CHANGE_GAIN * costs[..., len(moves) // 2, None]
         cells = F.avg_pool2d(torch.cat([motion, change], -1).movedim(-1, 1), CELL, ceil_mode=True)
         # The root lets a needle's small move count beside the sweep of a tool.
-        return (cells + NOISE).sqrt().unflatten(0, (len(x), -1)).transpose(1, 2)
+        return (cells + NOISE).sqrt().view(len(x), -1, *cells.shape[1:]).transpose(1, 2)
 
 
 def _costs(now: Tensor, before: Tensor) -> Tensor:

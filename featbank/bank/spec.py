@@ -27,15 +27,11 @@ class SetSpec:
     views: int  # the plain pass and the augmented ones
     imported: Imported | None = None
 
-    def reach_s(self, fps: Fraction, back: int, ahead: int) -> tuple[float | None, float | None]:
-        """How far back and ahead a head sees, given its reach in rows. None is without bound."""
+    def reach_s(self, fps: Fraction) -> tuple[float | None, float | None]:
+        """How far back and ahead of its time a row sees. None is without known limit."""
         if self.imported is None:
-            return float((self.geometry.history + back) / fps), float(ahead / fps)
-        back_s, ahead_s = self.imported.lookback_s, self.imported.lookahead_s
-        return (
-            None if back_s is None or ahead_s is None else round(back_s + back / fps, 9),
-            None if ahead_s is None else round(ahead_s + ahead / fps, 9),
-        )
+            return float(self.geometry.history / fps), 0.0
+        return self.imported.lookback_s, self.imported.lookahead_s
 
     @property
     def tuned_from(self) -> str | None:

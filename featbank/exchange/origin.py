@@ -80,7 +80,7 @@ class Origin:
                     "Leave out --fps."
                 )
             spec = replace(UNKNOWN, weights=self.spec.weights, geometry=self.spec.geometry)
-            known = [math.inf if s is None else s for s in self.spec.reach_s(min(rates), 0, 0)]
+            known = [math.inf if s is None else s for s in self.spec.reach_s(min(rates))]
             back_s, ahead_s = max(known[0], back_s or 0), max(known[1], ahead_s or 0)
         back, ahead = (s if math.isfinite(s) else None for s in (back_s, ahead_s))
         return replace(spec, imported=Imported(width=0, lookback_s=back, lookahead_s=ahead))

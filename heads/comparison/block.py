@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from typing import Any
@@ -12,7 +12,8 @@ from featbank.errors import FeatbankError, UnknownName, refuse
 from heads.comparison import keys
 
 MAX_GRID = 1000
-TABLES = ("model", "published")
+GRIDDED = (*keys.SETTINGS, "metric")
+TABLES = ("model", "set", "published")
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,15 @@ class Model:
     label: str  # the name, with what tells it from the other points but for their label budgets
     settings: dict[str, Any]
     place: Place
+    sets: Mapping[str, "Set"] = field(default_factory=dict)  # that its `features` may name
+
+
+@dataclass(frozen=True)
+class Set:
+    """A [[set]]: features that the block makes, for its models to read and join."""
+
+    settings: dict[str, Any]
+    place: Place
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,9 +88,12 @@ def read_block(place: Place) -> Block:
     shared = _read(values, keys.BLOCK, place, problems, also=TABLES)
     own = [(_read(found, keys.MODEL, at, problems), at) for found, at in tables["model"]]
     published = [_quoted(found, at, problems) for found, at in tables["published"]]
+    sets = _sets(tables["set"], problems)
     refuse(problems)
     (baseline,), metrics = shared.pop("baseline", [None]), shared.pop("metric", [])
-    models = [model for found, at in own for model in _grid(shared, found, at, problems)]
+    models = [
+        replace(m, sets=sets) for found, at in own for m in _grid(shared, found, at, problems)
+    ]
     problems += _clashes(models)
     names = dict.fromkeys(name for model in models for name in (model.name, model.label))
     if baseline is not None and baseline not in names:
@@ -116,12 +129,30 @@ def _read(
                 raise FeatbankError("it must stand at the top of the block, above any [[table]].")
             if key not in readers:
                 raise UnknownName("key", key, [*also, *readers])
-            if not listed or (len(listed) > 1 and key not in (*keys.SETTINGS, "metric")):
+            if not listed or (len(listed) > 1 and (readers is keys.SET or key not in GRIDDED)):
                 raise FeatbankError(f"expected a value, but found a list of {len(listed)}.")
             read[key] = list(dict.fromkeys(map(readers[key], listed)))
         except FeatbankError as error:
             problems.append(f"{place.of(key)}, '{key}': {error}")
     return read
+
+
+def _sets(tables: list[tuple[dict[str, Any], Place]], problems: list[str]) -> dict[str, Set]:
+    sets = {}
+    for values, place in tables:
+        if missing := [key for key in ("name", "backbone") if key not in values]:
+            problems.append(f"{place.of()}: a [[set]] needs a '{missing[0]}'.")
+        settings = {
+            key: found for key, (found,) in _read(values, keys.SET, place, problems).items()
+        }
+        unused = keys.meaningless(settings)
+        problems += (
+            f"{place.of(key)}: '{key}' {unused[key]}." for key in settings if key in unused
+        )
+        if (name := settings.pop("name", "")) in sets or "," in name:
+            problems.append(f"{place.of('name')}: give each [[set]] one name of its own.")
+        sets[name] = Set(settings, place)
+    return sets
 
 
 def _quoted(values: Mapping[str, Any], place: Place, problems: list[str]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import time
 from functools import cache
 from math import prod
+from typing import Any
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -13,14 +14,16 @@ from featbank.devices import find_device
 from featbank.geometry import Geometry
 from featbank.study.folder import Study
 from featbank.tuning.planning import Tuning
+from heads.batches import CROP_ROWS
 from heads.comparison.steps import Extract, Step, Train, Tune
 from heads.models import find_head
+from heads.projection import COMPONENTS
 from heads.recipes import find_recipe
 
 BACKWARD = 3  # a training step costs about three forward passes
 EFFICIENCY = 0.5  # of a whole network, against one large convolution
 STEP_S, LOAD_S = 0.005, 1.0  # the least that a training step takes, and building a backbone
-PROJECTED_WIDTH, USUAL_WIDTH = 256, 1024  # of a head's input, by our recipe and by a paper's
+USUAL_WIDTH = 1024  # of a head's input, by a paper's recipe
 
 
 def estimate_s(step: Step, study: Study, device: str | None) -> float:
@@ -62,20 +65,22 @@ def _tuning_s(tuning: Tuning, volume_s: float) -> float:
 
 def _head_s(step: Train, speed: float) -> float:
     asked = step.settings
-    recipe = find_recipe(asked.recipe, asked.head, steps=asked.steps, batch=asked.batch)
-    width = USUAL_WIDTH if recipe.as_published else PROJECTED_WIDTH
+    recipe = find_recipe(asked.recipe, asked.heads[0], steps=asked.steps, batch=asked.batch)
+    shape: dict[str, Any] = {"feature_dim": 2 * COMPONENTS * len(asked.feature_sets)}
+    rows = CROP_ROWS
+    if recipe.as_published:
+        rows = clip_rows(step.spec.geometry)
+        shape = {"feature_dim": USUAL_WIDTH, "narrow": False, "look_back": rows - 1}
     with torch.device("meta"):
-        head = find_head(asked.head)(
-            feature_dim=width, num_gestures=len(step.task.gestures), narrow=not recipe.as_published
-        )
-    weights = sum(weight.numel() for weight in head.parameters())
-    flops = BACKWARD * 2 * weights * clip_rows(step.spec.geometry) * recipe.batch
+        heads = [find_head(h)(num_gestures=len(step.task.gestures), **shape) for h in asked.heads]
+    weights = sum(weight.numel() for head in heads for weight in head.parameters())
+    flops = BACKWARD * 2 * weights * rows * recipe.batch
     labelled_s = (
         sum(s.end_s - s.start_s for segments in fold.train.values() for s in segments)
         for fold in step.split.folds
     )
     steps = sum(recipe.steps(round(seconds / CLIP_STEP_S)) for seconds in labelled_s)
-    return LOAD_S + len(asked.seeds) * steps * (STEP_S + flops / speed)
+    return LOAD_S + len(asked.seeds) * steps * (STEP_S * len(heads) + flops / speed)
 
 
 @cache

@@ -13,7 +13,7 @@ from featbank.tuning.recipes import RECIPES
 from heads.end_to_end.objective import PROTOCOLS
 from heads.models import HEADS, find_head
 from heads.scoring.metrics import COMPARABLE, FRAME
-from heads.training import MAX_LOOKAHEAD_S
+from heads.settings import MAX_AVERAGE, MAX_LOOKAHEAD_S, listed
 
 Reader = Callable[[Any], Any]
 
@@ -74,15 +74,19 @@ def _backbone(value: object) -> str:
     return name
 
 
-def _head(value: object) -> str:
-    if (name := _text(value)) not in HEADS:
+def _names(value: object) -> str:
+    return ",".join(listed(_text(value)))
+
+
+def _heads(value: object) -> str:
+    for name in set(listed(_text(value))) - set(HEADS):
         find_head(name)
-    return name
+    return _names(value)
 
 
 # In a [[model]], or above the first one for all of a block's. A list of values makes a grid.
 SETTINGS: dict[str, Reader] = {
-    "features": _text,
+    "features": _names,
     "backbone": _backbone,
     "weights": _text,
     "fps": lambda value: value if value == "native" else str(parse_fps(value)),
@@ -98,8 +102,10 @@ SETTINGS: dict[str, Reader] = {
     "end_to_end": _flag,
     "protocol": _one_of("protocol", PROTOCOLS),
     "window_step": _whole(1),
-    "head": _head,
-    "lookahead": _number(MAX_LOOKAHEAD_S),
+    "head": _heads,
+    "average": _whole(1, MAX_AVERAGE),
+    "decoder": _flag,
+    "lookahead": lambda value: value if value == "all" else _number(MAX_LOOKAHEAD_S)(value),
     "recipe": _one_of("recipe", RECIPES),
     "steps": _whole(1),
     "batch": _whole(2),
@@ -122,6 +128,8 @@ PUBLISHED: dict[str, Reader] = {
 BACKBONE_KEYS = ("backbone", "weights", "fps", "frames", "stride", "size")
 TUNING_KEYS = ("tune_steps", "tune_batch", "videos")
 END_TO_END_KEYS = ("protocol", "window_step")
+SET_KEYS = (*BACKBONE_KEYS, "grid", "views", "tune", *TUNING_KEYS)
+SET = {"name": _names, **{key: SETTINGS[key] for key in SET_KEYS}}
 
 
 def meaningless(settings: dict[str, Any]) -> dict[str, str]:
@@ -131,7 +139,9 @@ def meaningless(settings: dict[str, Any]) -> dict[str, str]:
         unused = (*BACKBONE_KEYS, *stage_one, "end_to_end", *END_TO_END_KEYS)
         return dict.fromkeys(unused, "does not go with 'features', which are made already")
     if settings.get("end_to_end"):
-        return dict.fromkeys((*stage_one, "lookahead"), "does not go with 'end_to_end'")
+        return dict.fromkeys(
+            (*stage_one, "lookahead", "average", "decoder"), "does not go with 'end_to_end'"
+        )
     found = dict.fromkeys(END_TO_END_KEYS, "needs end_to_end = true")
     if settings.get("tune", "none") == "none":
         found |= dict.fromkeys(TUNING_KEYS, "needs 'tune'")

@@ -1,13 +1,13 @@
 """From a document's models to the steps that they need, with nothing done twice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from featbank.backbones import find_architecture
-from featbank.bank import Bank, SetSpec, TunedSet
+from featbank.bank import Bank, SetSpec
 from featbank.errors import FeatbankError, refuse
 from featbank.extraction.settings import Source, resolve
 from featbank.files import digest, slug
@@ -16,14 +16,22 @@ from featbank.study.dataset import Task
 from featbank.study.folder import Study
 from featbank.tuning.command import plan_tunings
 from featbank.tuning.planning import Tuning
+from featbank.tuning.recipes import usual_views
 from heads.comparison import quick
-from heads.comparison.block import Model
+from heads.comparison.block import Model, Place, Set
 from heads.comparison.document import Document
 from heads.comparison.keys import BACKBONE_KEYS, END_TO_END_KEYS
 from heads.comparison.steps import Extract, Step, Train, Tune, is_extracted, read_run
 from heads.planning import Planner
 from heads.runs import Run
-from heads.settings import EndToEnd, Settings, validates_unasked
+from heads.settings import (
+    EndToEnd,
+    Settings,
+    decodes_unasked,
+    listed,
+    parse_lookahead,
+    validates_unasked,
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Schedule:
     def steps(self) -> list[Step]:
         """Each once, after the one that it needs."""
         trains = [train for block in self.blocks for _, train in block]
-        ordered = (step for train in trains for step in (train.needs, train) if step)
+        ordered = (step for train in trains for step in (*train.needs, train))
         return list(dict.fromkeys(ordered))
 
 
@@ -67,38 +75,41 @@ class _Scheduler:
         self._trains: dict[str, Train] = {}
 
     def trains(self, model: Model) -> Iterator[Train]:
-        asked = dict(model.settings)
-        if "features" in asked:
-            with _blaming(model, "features"):
-                stored = self.planner.features(asked["features"])
-            tuned = stored.tuning if isinstance(stored, TunedSet) else {}
-            followed = ("task", "split", "split_seed", "annot", "validate", "transductive")
-            asked = {key: tuned[key] for key in followed if tuned.get(key)} | asked
-        with _blaming(model, "task"):
+        names = listed(model.settings["features"]) if "features" in model.settings else []
+        with _blaming(model.place, "features"):
+            tuned = self.planner.tuning(name for name in names if name not in model.sets)
+        followed = ("task", "split", "split_seed", "annot", "validate", "transductive")
+        asked = {key: tuned[key] for key in followed if tuned.get(key)} | model.settings
+        with _blaming(model.place, "task"):
             tasks = [task for task in self.dataset.select(asked.get("task")) if task in self.tasks]
         for task in tasks:
-            yield self._train(model, {"split": default_split(task)} | asked, task)
+            yield self._train(model, {"split": default_split(task)} | asked, names, task)
 
-    def _train(self, model: Model, asked: dict[str, Any], task: Task) -> Train:
+    def _train(self, model: Model, asked: dict[str, Any], names: list[str], task: Task) -> Train:
+        """`names` are those of the sets that it reads, if it has no backbone of its own."""
         if self.prefix:
-            if "backbone" in asked:
-                with _blaming(model):
-                    self._check_real(asked)
+            asked = quick.shrink_head(asked)
+            if model.sets.keys() >= set(names):  # existing features keep to their own folds
                 asked["split"] = quick.fewer_folds(asked["split"])
-            asked = quick.shrink(asked)
+        if asked.get("end_to_end"):
+            with _blaming(model.place):
+                asked = self._sized(asked)
         settings = _settings(asked, task)
-        with _blaming(model, "split"):
+        with _blaming(model.place, "split"):
             options: dict[str, Any] = {"annot": settings.annot, "validate": settings.validate}
             split = make_split(
                 self.study, self.dataset, task, settings.split, seed=settings.split_seed, **options
             )
-        with _blaming(model):
-            needs = self._backbone(asked, settings, task)
-            settings = replace(settings, features=needs.name) if needs else settings
+        wanted = [model.sets.get(name, name) for name in names] or [Set(asked, model.place)]
+        sets = [self._set(found, settings, task) for found in wanted if not settings.end_to_end]
+        needs = tuple(found for found in sets if not isinstance(found, str))
+        with _blaming(model.place):
+            features = ",".join(found if isinstance(found, str) else found.name for found in sets)
+            settings = replace(settings, features=features or None)
             name = self._run_name(settings)
             if name not in self._trains:
                 path = self.study.root / "runs" / name
-                spec, tunings = (needs.spec, ()) if needs else self._planned(settings, path)
+                spec, tunings = (needs[0].spec, ()) if needs else self._planned(settings, path)
                 self._trains[name] = Train(
                     name=name,
                     settings=settings,
@@ -112,10 +123,14 @@ class _Scheduler:
                 )
         return self._trains[name]
 
-    def _check_real(self, asked: dict[str, Any]) -> None:
-        """A trial must find fault with the real settings too, and yet download nothing."""
+    def _sized(self, asked: dict[str, Any]) -> dict[str, Any]:
+        """A backbone's settings, shrunk for a trial."""
+        if not self.prefix:
+            return asked
+        # A trial must find fault with the real settings too, and yet download nothing.
         named = (None, *find_architecture(asked["backbone"]).pretrained)
         self._source(asked | {"weights": "random"} if asked.get("weights") in named else asked)
+        return quick.shrink_backbone(asked)
 
     def _planned(self, settings: Settings, path: Path) -> tuple[SetSpec, tuple[Tuning, ...]]:
         """A run that exists but cannot be planned again is stale, and no fault of the document."""
@@ -124,32 +139,36 @@ class _Scheduler:
         except FeatbankError:
             if not path.exists():
                 raise
-            return SetSpec.from_json(Run(path).record["set"]), ()
+            return SetSpec.from_json(Run(path).record["sets"][0]), ()
         return plan.spec, tuple(plan.tunings)
 
     def _run_name(self, settings: Settings) -> str:
-        features = settings.features and settings.features.removeprefix(self.prefix)
-        named = replace(settings, features=features)
+        sets = (name.removeprefix(self.prefix) for name in settings.feature_sets)
+        named = replace(settings, features=",".join(sets) or None)
         return self.prefix + named.default_name(with_task=len(self.dataset.tasks) > 1)
 
     def _staleness(
-        self, path: Path, settings: Settings, needs: Extract | Tune | None
+        self, path: Path, settings: Settings, needs: Sequence[Extract | Tune]
     ) -> str | None:
         if (run := read_run(path)) is None:
             return "It cannot be read."
         if run.settings != settings:
             raise FeatbankError(f"{run.path} was trained with other settings. Rename that folder.")
-        if isinstance(needs, Tune) and not needs.cached:
+        if any(isinstance(step, Tune) and not step.cached for step in needs):
             return "Its backbone's videos or labels changed."
         return run.staleness(self.planner)
 
-    def _backbone(
-        self, asked: dict[str, Any], settings: Settings, task: Task
-    ) -> Extract | Tune | None:
-        if settings.features or settings.end_to_end:
-            return None
-        is_tuned = asked.get("tune", "none") != "none"
-        step = self._tune(asked, settings, task) if is_tuned else self._extract(asked)
+    def _set(self, wanted: Set | str, settings: Settings, task: Task) -> Extract | Tune | str:
+        """The step that makes a set, or the name of one that exists."""
+        if isinstance(wanted, str):
+            return wanted
+        is_tuned = wanted.settings.get("tune", "none") != "none"
+        # The papers' heads read no grid and one view, so by default theirs is stored as if tuned.
+        is_lean = is_tuned or settings.recipe == "paper"
+        usual = {"grid": 0, "views": usual_views(settings.recipe)} if is_lean else {}
+        with _blaming(wanted.place):
+            asked = self._sized(usual | wanted.settings)
+            step = self._tune(asked, settings, task) if is_tuned else self._extract(asked)
         return self._backbones.setdefault(step.name, step)
 
     def _source(self, asked: dict[str, Any]) -> Source:
@@ -201,6 +220,8 @@ def _settings(asked: dict[str, Any], task: Task) -> Settings:
         features=asked.get("features"),
         end_to_end=EndToEnd(**joint) if is_joint else None,
         head=asked.get("head", "transformer"),
+        average=asked.get("average", 1),
+        decoder=asked.get("decoder", decodes_unasked(recipe, end_to_end=is_joint)),
         task=task.name,
         split=asked["split"],
         split_seed=asked.get("split_seed", 0),
@@ -210,7 +231,7 @@ def _settings(asked: dict[str, Any], task: Task) -> Settings:
         transductive=asked.get("transductive", False),
         exclude=(),
         seeds=tuple(range(seed, seed + asked.get("seeds", 1))),
-        lookahead_s=asked.get("lookahead", 0.0),
+        lookahead_s=parse_lookahead(asked.get("lookahead", 0)),
         recipe=recipe,
         steps=asked.get("steps"),
         batch=asked.get("batch"),
@@ -218,9 +239,9 @@ def _settings(asked: dict[str, Any], task: Task) -> Settings:
 
 
 @contextmanager
-def _blaming(model: Model, key: str = "") -> Iterator[None]:
-    """Gives an error the line of its key, or else that of its model."""
+def _blaming(place: Place, key: str = "") -> Iterator[None]:
+    """Gives an error the line of its key, or else that of its table."""
     try:
         yield
     except FeatbankError as error:
-        raise FeatbankError(f"{model.place.of(key)}: {error}") from None
+        raise FeatbankError(f"{place.of(key)}: {error}") from None

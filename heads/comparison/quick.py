@@ -15,15 +15,21 @@ WARNING = (
 SIDE, FRAMES, FPS, STEPS, BATCH = 32, 4, "2", 2, 4
 
 
-def shrink(settings: dict[str, Any]) -> dict[str, Any]:
-    """Existing features stay as they are: only their head's schedule shrinks."""
-    small = settings | {"steps": STEPS, "batch": BATCH, "seeds": min(settings.get("seeds", 1), 2)}
-    if "features" in settings:
-        return small
+def shrink_head(settings: dict[str, Any]) -> dict[str, Any]:
+    few = {key: min(settings[key], 2) for key in ("seeds", "average") if key in settings}
+    return settings | few | {"steps": STEPS, "batch": BATCH}
+
+
+def shrink_backbone(settings: dict[str, Any]) -> dict[str, Any]:
     kind = find_architecture(settings["backbone"])
     side = kind.size if kind.only_size else _multiple(max(SIDE, kind.min_size), kind.size_step)
     frames = _multiple(min(FRAMES, kind.frames), kind.frames_step)
-    small |= {"weights": "random", "size": f"{side}x{side}", "frames": frames, "stride": 1}
+    small = settings | {
+        "weights": "random",
+        "size": f"{side}x{side}",
+        "frames": frames,
+        "stride": 1,
+    }
     return small | {"fps": FPS, "views": 1, "tune_steps": STEPS, "tune_batch": BATCH}
 
 

@@ -50,8 +50,9 @@ def carry_out(schedule: Schedule, study: Study, device: str | None) -> dict[Step
     failures: dict[Step, str] = {}
     todo = [step for step in schedule.steps if not step.cached]
     for number, step in enumerate(todo, 1):
-        if isinstance(step, Train) and step.needs is not None and step.needs in failures:
-            failures[step] = failures[step.needs]
+        needs = step.needs if isinstance(step, Train) else ()
+        if errors := [failures[need] for need in needs if need in failures]:
+            failures[step] = errors[0]
             continue
         log.info("Step %d of %d: %s", number, len(todo), step.name)
         try:

@@ -50,8 +50,8 @@ class Train:
     settings: Settings
     task: Task
     split: Split
-    spec: SetSpec
-    needs: Extract | Tune | None = None
+    spec: SetSpec  # of its first set
+    needs: tuple[Extract | Tune, ...] = ()
     tunings: tuple[Tuning, ...] = ()  # of an end-to-end run
     path: Path
     stale: str | None  # why the run at `path` is out of date

@@ -21,8 +21,10 @@ def plan_tunings(study: Study, guard: Guard, settings: Settings, name: str) -> l
     assert joint is not None
     if joint.protocol not in PROTOCOLS:
         raise UnknownName("protocol", joint.protocol, PROTOCOLS)
-    if settings.lookahead_s or (joint.window_step is not None and joint.window_step < 1):
-        raise FeatbankError("--end-to-end takes no --lookahead, and a --window-step from 1 up.")
+    if settings.lookahead_s != 0 or settings.decoder or len(settings.heads) > 1:
+        raise FeatbankError("--end-to-end trains one head, with no --lookahead or --decoder.")
+    if joint.window_step is not None and joint.window_step < 1:
+        raise FeatbankError("--window-step must be 1 or more.")
     source = _source(study, joint, as_published)
     objective = HeadObjective(
         head=settings.head,

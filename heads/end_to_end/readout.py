@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from featbank.tuning.readouts import Classifier
-from heads.models import find_head
+from heads.models import find_window_head
 
 
 class HeadReadout(Classifier):
@@ -14,9 +14,9 @@ class HeadReadout(Classifier):
     def __init__(self, head: str, map_shape: Sequence[int], gestures: int, *, narrow: bool) -> None:
         super().__init__()
         width, steps, *_ = map_shape
-        self.head = find_head(head)(
+        self.head = find_window_head(head)(
             feature_dim=width, num_gestures=gestures, look_back=steps - 1, narrow=narrow
         )
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.head.slide(maps.mean((3, 4)).mT)[:, 0]
+        return self.head.classify(self.head.embed(maps.mean((3, 4)).mT))

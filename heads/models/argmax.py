@@ -4,11 +4,11 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from heads.models.base import Head
 from heads.models.layers import Apply
+from heads.models.window import WindowHead
 
 
-class ArgmaxHead(Head):
+class ArgmaxHead(WindowHead):
     def __init__(self, *, probe: bool = True, **shape: Any) -> None:
         """Without a linear `probe`, the rows are logits already."""
         super().__init__(**shape)
@@ -16,6 +16,6 @@ class ArgmaxHead(Head):
         self.embed = nn.Sequential(logits, nn.LogSoftmax(-1))
         self.classify = Apply(lambda windows: windows.logsumexp(1))
 
-    def training_logits(self, rows: Tensor) -> Tensor:
+    def training_logits(self, rows: Tensor, places: Tensor) -> Tensor:
         """The probe learns from single rows."""
-        return self.embed(rows[:, self.look_back : rows.shape[1] - self.look_ahead])
+        return self.embed(rows[None, :, places])

@@ -1,68 +1,63 @@
 """What every head offers."""
 
-from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from featbank.clips import CLIP_VOLUMES
-
 
 class Head(nn.Module):
-    """Gives each row a logit for each gesture, from a fixed window of rows around it.
+    """Gives each row a logit for each gesture.
 
-    A subclass sets two layers, and `look_back` if it differs. `embed` maps each row alone, so it
-    runs once and not for every window that holds the row. `classify` maps embedded windows
-    (N, window, width) to logits (N, gestures).
+    `look_back` and `look_ahead` count rows, and None is without limit. A subclass defines
+    `advance`, which serves training, prediction and a live stream alike.
     """
 
-    look_back = CLIP_VOLUMES - 1
-    embed: Callable[[Tensor], Tensor]
-    classify: Callable[[Tensor], Tensor]
+    look_back: int | None
 
-    def __init__(
-        self,
-        *,
-        feature_dim: int,
-        num_gestures: int,
-        look_back: int | None = None,
-        look_ahead: int = 0,
-        narrow: bool = True,
-    ) -> None:
-        """Unless `narrow`, a head works at the rows' own width, as in the papers."""
+    def __init__(self, *, feature_dim: int, num_gestures: int, look_ahead: int | None = 0) -> None:
         super().__init__()
-        self.feature_dim, self.num_gestures, self.narrow = feature_dim, num_gestures, narrow
-        self.look_back = self.look_back if look_back is None else look_back
-        self.look_ahead = look_ahead
-
-    def narrowed(self, width: int) -> tuple[nn.Module, int]:
-        """A layer for `embed`, and the width that it gives."""
-        if not self.narrow:
-            return nn.Identity(), self.feature_dim
-        return nn.Sequential(nn.Linear(self.feature_dim, width), nn.GELU()), width
+        self.feature_dim, self.num_gestures, self.look_ahead = feature_dim, num_gestures, look_ahead
 
     @property
-    def window(self) -> int:
-        return self.look_back + 1 + self.look_ahead
+    def delay(self) -> int:
+        """How many rows late `advance` answers."""
+        return self.look_ahead or 0
+
+    def advance(self, rows: Tensor, state: Any = None) -> tuple[Tensor, Any]:
+        """Take the next rows (B, T, D). Gives logits for the rows `delay` earlier, and a state.
+
+        The state does not grow with time. A head that sees the whole video takes it in one call.
+        """
+        raise NotImplementedError
+
+    def step(self, row: Tensor, state: Any = None) -> tuple[Tensor, Any]:
+        """`advance`, for one row (B, D)."""
+        logits, state = self.advance(row[:, None], state)
+        return logits[:, 0], state
 
     def forward(self, rows: Tensor) -> Tensor:
-        """(B, T, D) to (B, T, gestures). Beyond either end, the end's row repeats."""
-        length = rows.shape[1]
-        places = torch.arange(-self.look_back, length + self.look_ahead, device=rows.device)
-        return self.slide(rows[:, places.clamp(0, length - 1)])
+        """(B, T, D) to (B, T, gestures). Beyond the end, the last row repeats."""
+        return self.advance(repeat_last(rows, self.delay))[0][:, self.delay :]
 
-    def slide(self, rows: Tensor) -> Tensor:
-        """Logits for every whole window: (B, window - 1 + T, D) to (B, T, gestures)."""
-        windows = self.embed(rows).unfold(1, self.window, 1).mT
-        return self.classify(windows.flatten(0, 1)).view(*windows.shape[:2], -1)
+    def training_places(self, length: int) -> Tensor:
+        """Which of a crop's rows the loss sees, in pairs of neighbours."""
+        return torch.arange(length)
 
-    def training_logits(self, rows: Tensor) -> Tensor:
-        """What the loss sees, shaped as in `slide`."""
-        return self.slide(rows)
+    def training_logits(self, rows: Tensor, places: Tensor) -> Tensor:
+        """What each stage says of the rows at `places`: (stages, B, places, gestures)."""
+        logits: Tensor = self(rows)[None, :, places]
+        return logits
 
-    def step(self, row: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Take the next row (B, D). Gives logits for the row `look_ahead` ago, and a state."""
-        embedded = self.embed(row[:, None])
-        past = embedded.expand(-1, self.window, -1) if state is None else state
-        state = torch.cat([past[:, 1:], embedded], dim=1)
-        return self.classify(state), state
+
+def repeat_last(rows: Tensor, count: int) -> Tensor:
+    return torch.cat([rows, rows[:, -1:].expand(-1, count, -1)], dim=1) if count else rows
+
+
+def with_past(rows: Tensor, past: Tensor | None, count: int) -> tuple[Tensor, Tensor]:
+    """The rows (B, T, D) led by the `count` before them, and the `past` of those that follow.
+
+    Before the start, the first row repeats.
+    """
+    led = torch.cat([rows[:, :1].expand(-1, count, -1) if past is None else past, rows], dim=1)
+    return led, led[:, rows.shape[1] :]

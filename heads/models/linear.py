@@ -4,11 +4,11 @@ from typing import Any
 
 from torch import nn
 
-from heads.models.base import Head
 from heads.models.layers import Apply
+from heads.models.window import WindowHead
 
 
-class LinearHead(Head):
+class LinearHead(WindowHead):
     def __init__(self, **shape: Any) -> None:
         super().__init__(**shape)
         self.embed = nn.Linear(self.feature_dim, self.num_gestures)

@@ -4,18 +4,19 @@ from typing import Any
 
 from torch import nn
 
-from heads.models.base import Head
 from heads.models.layers import Apply, Positions, SelfAttention
+from heads.models.window import SpanHead
 
 WIDTH = 128
 
 
-class AttentionHead(Head):
+class AttentionHead(SpanHead):
     def __init__(self, **shape: Any) -> None:
         super().__init__(**shape)
         self.embed, width = self.narrowed(WIDTH)
         self.classify = nn.Sequential(
-            Positions(self.window, width),
+            self.spans(),
+            Positions(self.span_count, width),
             SelfAttention(width),
             Apply(lambda attended: attended.mean(1)),
             nn.Linear(width, self.num_gestures),

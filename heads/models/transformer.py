@@ -4,8 +4,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from heads.models.base import Head
 from heads.models.layers import Positions, SelfAttention
+from heads.models.window import SpanHead
 
 WIDTH, BLOCKS, DENSE = 64, 3, 128
 
@@ -22,15 +22,16 @@ class Block(nn.Module):
         return out
 
 
-class TransformerHead(Head):
+class TransformerHead(SpanHead):
     def __init__(self, **shape: Any) -> None:
         super().__init__(**shape)
         self.embed, width = self.narrowed(WIDTH)
         self.classify = nn.Sequential(
-            Positions(self.window, width),
+            self.spans(),
+            Positions(self.span_count, width),
             *(Block(width) for _ in range(BLOCKS)),
             nn.Flatten(),
-            nn.Linear(self.window * width, DENSE),
+            nn.Linear(self.span_count * width, DENSE),
             nn.ReLU(),
             nn.Linear(DENSE, self.num_gestures),
         )

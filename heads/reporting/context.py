@@ -10,7 +10,6 @@ from featbank.study.folder import Study
 from featbank.study.names import Names
 from featbank.study.trials import read_trials
 from heads.reporting.rows import Row
-from heads.settings import Settings
 
 
 class Context:
@@ -23,20 +22,20 @@ class Context:
         trials = read_trials(self.study.trials_path, Names({*videos, *self.study.videos}))
         return {video: trial.subject for video, trial in trials.items()}
 
-    def tuning(self, settings: Settings) -> dict[str, Any]:
-        """How a run's features were tuned. Empty if they were not, or are gone."""
-        return self._tunings.get(settings.features or "", {})
+    def tuning(self, name: str) -> dict[str, Any]:
+        """How a set was tuned. Empty if it was not, or is gone."""
+        return self._tunings.get(name, {})
 
-    def tuning_curves(self, row: Row) -> list[list[dict[str, float]]]:
-        if row.stale or not self.tuning(row.settings):
+    def tuning_curves(self, name: str) -> list[list[dict[str, float]]]:
+        if not self.tuning(name):
             return []
-        paths = sorted(self._bank.backbones(str(row.settings.features)).path.glob("fold-*.csv"))
+        paths = sorted(self._bank.backbones(name).path.glob("fold-*.csv"))
         tables = (csv.DictReader(path.read_text(encoding="utf-8").splitlines()) for path in paths)
         return [[{k: float(v) for k, v in point.items()} for point in table] for table in tables]
 
     def features(self, row: Row) -> FeatureSet | None:
-        """The rows that a head read, if they are still there: of a tuned set, its first fold's."""
-        name = row.settings.features
+        """The first set that a head read, if it is still there: of a tuned one, its first fold."""
+        name = next(iter(row.settings.feature_sets), None)
         return self._bank[name].folds[0] if name and name in self._bank and not row.stale else None
 
     @cached_property

@@ -31,7 +31,7 @@ def methods(group: Group, families: Sequence[Family], context: Context) -> str:
         *[quick.WARNING] * bool(group.stamp),
         _data(group, rows[0].record, context.subjects(rows)),
         _split(rows),
-        *_shared((row, _model(row, context.tuning(row.settings))) for row in rows),
+        *_shared((row, _model(row, context)) for row in rows),
         *_shared((row, _training(row)) for row in rows),
         *_shared((row, _reach(row)) for row in rows),
         *_budgets(rows),
@@ -76,23 +76,26 @@ def _shared(described: Iterable[tuple[Row, str]]) -> list[str]:
     return [f"{_listed(found)} {words}." for words, found in names.items()]
 
 
-def _model(row: Row, tuning: Mapping[str, Any]) -> str:
-    asked, spec = row.settings, tuning.get("start") or row.record["set"]
-    if spec.get("imported"):
-        return f"used the {asked.head} head on imported features, at {_rate(spec['fps'])}"
-    volumes = "{} of {}×{} pixels".format(counted(spec["frames"], "frame"), *spec["size"])
-    backbone = (
-        f"the backbone {spec['backbone']} ({_weights(spec)}; {volumes} at {_rate(spec['fps'])}"
-        + f", stride {spec['stride']}" * (spec["stride"] > 1)
-        + "".join(f", {k} {n}" for k in ("grid", "views") if (n := row.record["set"][k]) > 1)
-        + ", cropped" * ("crop" in spec)
-        + ")"
-    )
+def _model(row: Row, context: Context) -> str:
+    asked, specs = row.settings, row.record["sets"]
     if asked.end_to_end:
         inputs = "whole gestures" if asked.uses_boundaries else "sliding windows"
-        return f"trained the {asked.head} head end to end with {backbone}, on {inputs}"
+        return f"trained the {asked.head} head end to end with {_backbone(specs[0])}, on {inputs}"
+    heads = f"the {asked.head} head"
+    if len(asked.heads) > 1:
+        heads = f"the mean of {len(asked.heads)} heads ({_listed(asked.heads)})"
+    sets = zip(specs, map(context.tuning, asked.feature_sets), strict=True)
+    features = ", joined with ".join(_features(row, spec, tuning) for spec, tuning in sets)
+    decodes = row.record["folds"][0]["model"]["evidence"]
+    decoder = ", and decoded with the order and durations of the training gestures"
+    return f"used {heads} on {features}" + decoder * bool(decodes)
+
+
+def _features(row: Row, spec: Mapping[str, Any], tuning: Mapping[str, Any]) -> str:
+    if spec.get("imported"):
+        return f"imported features, at {_rate(spec['fps'])}"
     if not tuning:
-        return f"used the {asked.head} head on frozen features from {backbone}"
+        return f"frozen features from {_backbone(spec)}"
     aim = OBJECTIVES.get(tuning["objective"], f"with the objective {tuning['objective']}")
     videos = "on each fold's training videos" if tuning["split"] else "once for all folds"
     videos += " on a separate archive of videos" * bool(tuning.get("archive"))
@@ -100,8 +103,19 @@ def _model(row: Row, tuning: Mapping[str, Any]) -> str:
     recipe = "the published recipe" if tuning["recipe"] == "paper" else "featbank's default recipe"
     changes = "".join(f", {key} {tuning[key]}" for key in ("steps", "batch") if tuning[key])
     return (
-        f"used the {asked.head} head on features from {backbone}, tuned {aim} {videos} "
+        f"features from {_backbone({**spec, **tuning['start']})}, tuned {aim} {videos} "
         f"({recipe}{changes}, seed {tuning['seed']})"
+    )
+
+
+def _backbone(spec: Mapping[str, Any]) -> str:
+    volumes = "{} of {}×{} pixels".format(counted(spec["frames"], "frame"), *spec["size"])
+    return (
+        f"the backbone {spec['backbone']} ({_weights(spec)}; {volumes} at {_rate(spec['fps'])}"
+        + f", stride {spec['stride']}" * bool(spec["stride"] > 1)
+        + "".join(f", {key} {spec[key]}" for key in ("grid", "views") if spec[key] > 1)
+        + ", cropped" * ("crop" in spec)
+        + ")"
     )
 
 
@@ -168,7 +182,7 @@ def _versions(rows: Sequence[Row]) -> str:
 def _weights(spec: Mapping[str, Any]) -> str:
     named = BACKBONES[spec["backbone"]].pretrained if spec["backbone"] in BACKBONES else {}
     names = {found.sha256: f"{name} weights" for name, found in named.items()}
-    return (names | {"random": "random weights"}).get(
+    return (names | {"random": "random weights", "none": "no weights"}).get(
         spec["weights"], f"weights {spec['weights'][:12]}"
     )
 

@@ -92,9 +92,10 @@ def _checked(row: Row) -> Row:
 
 def _family(run: Run, context: Context) -> str:
     """A backbone that was tuned with labels has another name for each budget."""
-    tuning = context.tuning(run.settings)
-    features = digest(tuning | {"annot": 1}, run.record["set"]["grid"], run.record["set"]["views"])
-    settings = replace(
-        run.settings, annot=1, features=features if tuning else run.settings.features
-    )
-    return digest(settings.to_json())
+    sets = [
+        (tuning | {"annot": 1}, spec["grid"], spec["views"])
+        if (tuning := context.tuning(name))
+        else name
+        for name, spec in zip(run.settings.feature_sets, run.record["sets"], strict=False)
+    ]
+    return digest(replace(run.settings, annot=1, features=None).to_json(), sets)

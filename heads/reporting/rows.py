@@ -94,7 +94,7 @@ class Row:
             return MISSING
         if (seconds := self.record[f"look{way}_s"]) is not None:
             return Number(seconds)
-        return "all" if self.record["lookahead_s"] is None else "unknown"
+        return "all"
 
 
 def unscored(run: str | None, marks: list[str]) -> dict[str, Any]:

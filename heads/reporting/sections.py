@@ -142,8 +142,10 @@ def _by_video(group: Group) -> Iterator[Part]:
 def _learning(group: Group, colours: Colours, context: Context) -> Iterator[Part]:
     yield facts.cost_table(group)
     curves = {r.caption: [fold["curve"] for fold in r.record["folds"]] for r in group.featured}
-    for row in {row.settings.features: row for row in group.featured[::-1]}.values():
-        curves[f"The backbone of {row.caption}"] = context.tuning_curves(row)
+    fresh = [row for row in group.featured[::-1] if not row.stale]
+    for name, row in {found: r for r in fresh for found in r.settings.feature_sets}.items():
+        which = f" {name}" * (len(row.settings.feature_sets) > 1)
+        curves[f"The backbone{which} of {row.caption}"] = context.tuning_curves(name)
     if curves := {name: folds for name, folds in curves.items() if any(folds)}:
         yield Figure(
             name="training",
@@ -159,7 +161,7 @@ def _learning(group: Group, colours: Colours, context: Context) -> Iterator[Part
                 name="feature-map",
                 title=f"A map of the features of {row.caption}",
                 note="t-SNE of a sample of labelled frames: neighbours have similar features."
-                + tuned * bool(context.tuning(row.settings)),
+                + tuned * bool(context.tuning(row.settings.feature_sets[0])),
                 draw=partial(learning.feature_map, stored, group.truth, colours),
             )
             return

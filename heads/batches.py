@@ -1,0 +1,99 @@
+"""What a head is shown at each step. Both kinds draw on torch's global random state."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from heads.examples import UNLABELLED, Examples
+from heads.models.base import Head
+from heads.projection import beside_change
+from heads.recipes import Recipe
+
+CROP_ROWS, BLEND_ROWS = 96, 8
+
+
+class Batch(NamedTuple):
+    rows: Tensor  # (B, T, width)
+    places: Tensor  # those of the T rows that are scored
+    targets: Tensor  # (B, places)
+
+
+class Clips:
+    """As in the papers: plain clips that lie inside one gesture, epoch after epoch."""
+
+    def __init__(self, examples: Examples, recipe: Recipe) -> None:
+        self._examples, self._batch, self._ends = examples, recipe.batch, examples.clip_ends()
+        self.steps = recipe.steps(len(self._ends))
+
+    def __call__(self, head: Head) -> Iterator[Batch]:
+        examples, back = self._examples, head.look_back or 0
+        offsets = torch.arange(-back, head.delay + 1, device=examples.device)
+        while True:
+            order = torch.randperm(len(self._ends), device=examples.device)
+            for ends in self._ends[order, None].split(self._batch):
+                places = examples.inside(ends + offsets, ends)
+                rows = torch.cat([found[0, places] for found in examples.rows], dim=-1)
+                yield Batch(rows, offsets.new_tensor([back]), examples.targets[ends])
+
+
+class Crops:
+    """Long stretches of the videos, each changed as another operator's might differ."""
+
+    def __init__(
+        self, examples: Examples, recipe: Recipe, *, whole: bool, without: Sequence[str] = ()
+    ) -> None:
+        """`whole` is for heads that see the whole video. The videos `without` are never drawn."""
+        self._examples, self._recipe = examples, recipe
+        self._centres = examples.labelled(without)
+        self._means = [examples.means(rows, whole=whole) for rows in examples.rows]
+        looks = [examples.looks(rows, self._centres) for rows in examples.rows]
+        self._looks = torch.block_diag(*(found / len(found) ** 0.5 for found in looks))
+        self.steps = recipe.steps(len(self._centres))
+
+    def __call__(self, head: Head) -> Iterator[Batch]:
+        examples, count, device = self._examples, self._recipe.batch, self._examples.device
+        scored = head.training_places(CROP_ROWS).to(device)
+        offsets = torch.arange(CROP_ROWS + head.delay, device=device) - scored[len(scored) // 2]
+        while True:
+            centres = self._centres[torch.randint(len(self._centres), (count, 1), device=device)]
+            speeds = self._recipe.speed ** (2 * torch.rand(count, 1, device=device) - 1)
+            wanted = centres + (offsets * speeds).round().long()
+            places = examples.inside(wanted, centres)
+            targets = examples.targets[places].where(places == wanted, UNLABELLED)
+            yield Batch(self._changed(places), scored, targets[:, scored])
+
+    def _changed(self, places: Tensor) -> Tensor:
+        examples, recipe, count = self._examples, self._recipe, len(places)
+        sizes = [(len(rows), rows.shape[1]) for rows in examples.rows]
+        starts = [size * torch.randint_like(places[:, :1], views) for views, size in sizes]
+
+        def take(arrays: Sequence[Tensor], places: Tensor) -> Tensor:
+            """Each crop keeps to one random view of each set."""
+            pairs = zip(arrays, starts, strict=True)
+            return torch.cat([F.embedding(k + places, a.flatten(0, 1)) for a, k in pairs], dim=-1)
+
+        rows = take(examples.rows, places)
+        if recipe.blending:
+            elsewhere, shares = self._spans(places)
+            rows.lerp_(take(examples.rows, elsewhere), shares)
+        rows.add_(torch.empty_like(rows).uniform_(-recipe.noise, recipe.noise))
+        look = torch.randn(count, 1, len(self._looks), device=rows.device) @ self._looks
+        rows.add_(look, alpha=recipe.look)
+        if recipe.centred:
+            rows = beside_change(rows, take(self._means, places).add_(look, alpha=recipe.look))
+        return rows.mul_(F.dropout(torch.ones_like(rows[:, :1]), recipe.dropout))
+
+    def _spans(self, places: Tensor) -> tuple[Tensor, Tensor]:
+        """For half of each crop's spans, one from elsewhere in its video and a share to mix in."""
+        examples, count, length = self._examples, *places.shape
+        ticks = torch.arange(length, device=places.device)
+        span, step = ticks // BLEND_ROWS, ticks % BLEND_ROWS
+        start, share = torch.rand(2, count, length // BLEND_ROWS + 1, device=places.device)[
+            ..., span
+        ]
+        first, last = (ends[examples.video[places]] for ends in (examples.first, examples.last))
+        elsewhere = (first + (start * (last - first)).long() + step).minimum(last)
+        return elsewhere, (self._recipe.blending * (2 * share - 1).relu())[..., None]

@@ -1,0 +1,98 @@
+"""Decoding with what is known of gesture order: a hidden Markov model on a head's answers."""
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featbank.timeline import Segment
+
+Doubles = NDArray[np.float64]
+
+UNSEEN = 0.3  # how often each transition counts as seen already, so that any order can be reported
+EVIDENCE_PER_S = 10.0  # the power to which a second of a head's probabilities is raised
+FLOOR = 1e-9
+MAX_LAG_S = 2  # waiting longer changes next to nothing
+
+
+def learn_transitions(
+    labels: Iterable[Sequence[Segment]], gestures: Sequence[str], fps: Fraction
+) -> Doubles:
+    """The chance that the next row shows each gesture (columns), given this row's (rows).
+
+    The diagonal comes from each gesture's mean duration, and the rest from what followed it.
+    """
+    videos, number = [sorted(found) for found in labels], {g: n for n, g in enumerate(gestures)}
+    segments = [segment for found in videos for segment in found]
+    lengths_s = np.array([float(segment.end_s - segment.start_s) for segment in segments])
+    # A longer gap could hide a gesture that has no label, or one outside the budget.
+    max_gap_s = np.quantile(lengths_s, 0.1) / 2
+    follows = np.full((len(gestures), len(gestures)), UNSEEN)
+    for before, after in (pair for found in videos for pair in pairwise(found)):
+        follows[number[before.label], number[after.label]] += (
+            after.start_s - before.end_s <= max_gap_s
+        )
+    np.fill_diagonal(follows, 0)
+    kinds = [number[segment.label] for segment in segments]
+    rows = np.bincount(kinds, lengths_s * float(fps), len(gestures))
+    leaves = np.minimum(np.bincount(kinds, minlength=len(gestures)).clip(1) / (rows + 1), 0.5)
+    shares = follows / np.maximum(follows.sum(1, keepdims=True), UNSEEN)
+    transitions: Doubles = np.diag(1 - leaves) + leaves[:, None] * shares
+    return transitions
+
+
+def evidence_power(fps: Fraction) -> float:
+    return EVIDENCE_PER_S / float(fps)
+
+
+class Filter:
+    """Each row's gesture, given all the rows up to `lag` after it. Its state does not grow."""
+
+    def __init__(self, transitions: Doubles, power: float, lag: int) -> None:
+        self._transitions, self._power, self._lag = transitions, power, lag
+        self._belief = np.ones(len(transitions))
+        self._waiting = np.empty((0, 2, len(transitions)))  # each row's belief and evidence
+
+    def extend(self, probabilities: Doubles) -> Doubles:
+        """Gives log scores for the rows that have now waited long enough."""
+        evidence = _evidence(probabilities, self._power)
+        beliefs = np.empty_like(evidence)
+        for row, seen in enumerate(evidence):
+            joint = self._belief * seen
+            beliefs[row] = joint / joint.sum()
+            self._belief = beliefs[row] @ self._transitions
+        rows = np.concatenate([self._waiting, np.stack([beliefs, evidence], axis=1)])
+        ready = max(len(rows) - self._lag, 0)
+        later = np.ones((ready, len(self._belief)))
+        for ahead in range(self._lag, 0, -1):
+            later = (later * rows[ahead : ahead + ready, 1]) @ self._transitions.T
+            later /= later.sum(1, keepdims=True)
+        self._waiting = rows[ready:]
+        scores: Doubles = np.log(rows[:ready, 0] * later)
+        return scores
+
+    def finish(self) -> Doubles:
+        return self.extend(np.ones((self._lag, len(self._belief))))
+
+
+def viterbi(transitions: Doubles, power: float, probabilities: Doubles) -> Doubles:
+    """The log score of the best path through each gesture at each row.
+
+    The rows' largest scores trace the best path of all.
+    """
+    steps, evidence = np.log(transitions), np.log(_evidence(probabilities, power))
+    before, after = np.zeros_like(evidence), np.zeros_like(evidence)
+    for row in range(1, len(evidence)):
+        before[row] = ((before[row - 1] + evidence[row - 1])[:, None] + steps).max(0)
+        after[-row - 1] = (steps + after[-row] + evidence[-row]).max(1)
+    scores: Doubles = before + evidence + after
+    scores -= scores.max()
+    return scores
+
+
+def _evidence(probabilities: Doubles, power: float) -> Doubles:
+    relative = probabilities / probabilities.max(1, keepdims=True)
+    evidence: Doubles = np.maximum(relative**power, FLOOR)
+    return evidence

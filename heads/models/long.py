@@ -1,0 +1,71 @@
+"""Heads with a long memory: stages of residual layers that carry a state along the video."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from heads.models.base import Head, repeat_last
+
+DROPOUT = 0.2
+# Layers map (rows, state) to (update, state), look at no later row, and say their `look_back`.
+Layers = Callable[[int], Iterable[nn.Module]]
+
+
+class LongHead(Head):
+    """Each stage after the first refines the probabilities of the one before.
+
+    To look ahead, it learns to answer that many rows late. For the whole video, each layer has a
+    twin that reads the rows from the end.
+    """
+
+    def __init__(self, layers: Layers, widths: Iterable[int], **shape: Any) -> None:
+        """`layers` makes those of one stage from its width."""
+        super().__init__(**shape)
+        is_whole, gestures = self.look_ahead is None, self.num_gestures
+        stages = [
+            Stage(gestures if number else self.feature_dim, width, gestures, layers, is_whole)
+            for number, width in enumerate(widths)
+        ]
+        self.stages = nn.ModuleList(stages)
+        reach: list[Any] = [layer.look_back for stage in stages for layer in stage.layers]
+        self.look_back = None if None in reach else max(sum(reach) - self.delay, 0)
+
+    def advance(self, rows: Tensor, state: Any = None) -> tuple[Tensor, Any]:
+        logits, state = self._by_stage(rows, state)
+        return logits[-1], state
+
+    def training_logits(self, rows: Tensor, places: Tensor) -> Tensor:
+        logits, _ = self._by_stage(repeat_last(rows, self.delay), None)
+        return torch.stack(logits)[:, :, places + self.delay]
+
+    def _by_stage(self, rows: Tensor, state: Any) -> tuple[list[Tensor], Any]:
+        logits: list[Tensor] = []
+        states = list(state or [None] * len(self.stages))
+        for number, stage in enumerate(self.stages):
+            found, states[number] = stage(
+                logits[-1].softmax(-1) if logits else rows, states[number]
+            )
+            logits.append(found)
+        return logits, states
+
+
+class Stage(nn.Module):
+    def __init__(
+        self, inputs: int, width: int, gestures: int, layers: Layers, is_whole: bool
+    ) -> None:
+        super().__init__()
+        self.embed, self.classify = nn.Linear(inputs, width), nn.Linear(width, gestures)
+        self.layers = nn.ModuleList(layers(width))
+        self.twins = nn.ModuleList(layers(width) if is_whole else [])
+
+    def forward(self, rows: Tensor, state: Any) -> tuple[Tensor, Any]:
+        x, states = F.gelu(self.embed(rows)), list(state or [None] * len(self.layers))
+        for number, layer in enumerate(self.layers):
+            update, states[number] = layer(x, states[number])
+            if self.twins:
+                update = update + self.twins[number](x.flip(1), None)[0].flip(1)
+            x = x + update * F.dropout(torch.ones_like(x[:, :1]), DROPOUT, self.training)
+        return self.classify(x), states
