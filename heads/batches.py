@@ -1,6 +1,7 @@
 """What a head is shown at each step. Both kinds draw on torch's global random state."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import torch
@@ -70,20 +71,25 @@ class Crops:
         sizes = [(len(rows), rows.shape[1]) for rows in examples.rows]
         starts = [size * torch.randint_like(places[:, :1], views) for views, size in sizes]
 
-        def take(arrays: Sequence[Tensor], places: Tensor) -> Tensor:
+        def take(arrays: Sequence[Tensor], places: Tensor) -> list[Tensor]:
             """Each crop keeps to one random view of each set."""
             pairs = zip(arrays, starts, strict=True)
-            return torch.cat([F.embedding(k + places, a.flatten(0, 1)) for a, k in pairs], dim=-1)
+            return [F.embedding(start + places, rows.flatten(0, 1)) for rows, start in pairs]
 
-        rows = take(examples.rows, places)
-        if recipe.blending:
+        parts = take(examples.rows, places)
+        if recipe.blending and any(examples.saw_labels):
+            # Such a set is nearly perfect on these videos, so a head would learn only to copy it.
             elsewhere, shares = self._spans(places)
-            rows.lerp_(take(examples.rows, elsewhere), shares)
+            others = take(examples.rows, elsewhere)
+            for part, other in compress(zip(parts, others, strict=True), examples.saw_labels):
+                part.lerp_(other, shares)
+        rows = torch.cat(parts, dim=-1)
         rows.add_(torch.empty_like(rows).uniform_(-recipe.noise, recipe.noise))
         look = torch.randn(count, 1, len(self._looks), device=rows.device) @ self._looks
         rows.add_(look, alpha=recipe.look)
         if recipe.centred:
-            rows = beside_change(rows, take(self._means, places).add_(look, alpha=recipe.look))
+            means = torch.cat(take(self._means, places), dim=-1)
+            rows = beside_change(rows, means.add_(look, alpha=recipe.look))
         return rows.mul_(F.dropout(torch.ones_like(rows[:, :1]), recipe.dropout))
 
     def _spans(self, places: Tensor) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,7 @@ Doubles = NDArray[np.float64]
 
 UNSEEN = 0.3  # how often each transition counts as seen already, so that any order can be reported
 EVIDENCE_PER_S = 10.0  # the power to which a second of a head's probabilities is raised
-FLOOR = 1e-9
+FLOOR = 1e-100
 MAX_LAG_S = 2  # waiting longer changes next to nothing
 
 

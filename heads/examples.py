@@ -20,6 +20,7 @@ class Examples:
 
     def __init__(self, sets: Sequence[Features], labels: Labels) -> None:
         self.labels, self.device = labels, sets[0].device
+        self.saw_labels = [bool(features.stored.exposure.labels) for features in sets]  # in tuning
         self.gestures = sorted({segment.label for found in labels.values() for segment in found})
         numbers = {None: UNLABELLED} | {name: n for n, name in enumerate(self.gestures)}
         self._timelines = {video: sets[0].stored.videos[video].timeline for video in labels}

@@ -17,7 +17,7 @@ class Recipe:
     centred: bool = False  # heads also see each row less the mean of its video so far
     # How each crop is changed. Projected rows have a spread of about 1.
     speed: float = 1.0  # up to this many times faster or slower
-    blending: float = 0.0  # the largest share of a span that comes from elsewhere in the video
+    blending: float = 0.0  # the most that a span of a set tuned with labels takes from another
     noise: float = 0.0  # the largest that is added to a value
     look: float = 0.0  # an offset for the whole crop, in spreads of those between videos
     dropout: float = 0.0
@@ -38,7 +38,7 @@ DEFAULT = Recipe(
     smoothing=0.5,
     centred=True,
     speed=1.4,
-    blending=0.0,
+    blending=0.8,
     noise=0.8,
     look=1.0,
     dropout=0.2,

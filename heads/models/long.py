@@ -15,7 +15,7 @@ Layers = Callable[[int], Iterable[nn.Module]]
 
 
 class LongHead(Head):
-    """Each stage after the first refines the probabilities of the one before.
+    """Each stage after the first corrects the one before, from its probabilities.
 
     To look ahead, it learns to answer that many rows late. For the whole video, each layer has a
     twin that reads the rows from the end.
@@ -45,10 +45,8 @@ class LongHead(Head):
         logits: list[Tensor] = []
         states = list(state or [None] * len(self.stages))
         for number, stage in enumerate(self.stages):
-            found, states[number] = stage(
-                logits[-1].softmax(-1) if logits else rows, states[number]
-            )
-            logits.append(found)
+            found, states[number] = stage(logits[-1].softmax(-1) if logits else rows, states[number])
+            logits.append(logits[-1] + found if logits else found)
         return logits, states
 
 
