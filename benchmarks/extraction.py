@@ -51,7 +51,7 @@ def time_model(weights: str, video: Path) -> float:
         load_backbone(source.spec, source.weights[0]).to(device),
         source.spec.geometry,
     )
-    batch = Embedder(source.spec, source.weights[0], None).batch
+    batch = Embedder.load(source.spec, source.weights[0], None).batch
     frames = itertools.islice(itertools.cycle(featbank.sample_frames(video)), batch + 7)
     samples = torch.from_numpy(np.stack(list(frames))).to(device) / 127.5 - 1
     layout = torch.channels_last_3d

@@ -37,7 +37,7 @@ def save_tuned(path: Path, state: Mapping[str, NDArray[Any]], history: History) 
         "exposure": history.exposure.to_json(),
     }
     arrays = {key: np.array(values, order="C") for key, values in state.items()}
-    header = json.dumps(sealed({"format": FORMAT_VERSION, "tensors": _checksums(arrays)} | record))
+    header = json.dumps(sealed({"format": FORMAT_VERSION, "tensors": checksums(arrays)} | record))
     with replacing(path) as draft:
         draft.write_bytes(save(arrays, {"featbank": header}))
 
@@ -47,13 +47,13 @@ def is_whole(path: Path) -> bool:
     try:
         with safe_open(path, "numpy") as file:
             record, names = json.loads((file.metadata() or {})["featbank"]), file.keys()
-            found = _checksums({name: file.get_tensor(name) for name in names})
+            found = checksums({name: file.get_tensor(name) for name in names})
     except (OSError, SafetensorError, KeyError, ValueError):
         return False
     return is_intact(record) and record.get("tensors", found) == found
 
 
-def _checksums(arrays: Mapping[str, NDArray[Any]]) -> dict[str, int]:
+def checksums(arrays: Mapping[str, NDArray[Any]]) -> dict[str, int]:
     return {name: zlib.crc32(values.tobytes()) for name, values in arrays.items()}
 
 

@@ -71,6 +71,10 @@ class Bank(Mapping[str, AnySet]):
         """Where tuning under this name keeps its weights, whether it has any or not."""
         return TunedBackbones(self.path / f"{name}.tuned")
 
+    def kept_weights(self, name: str) -> Path:
+        """The folder for a copy of the weights file that a set was made with."""
+        return self.path / f"{name}.weights"
+
     def matching(
         self, name: str, spec: SetSpec, tuning: Mapping[str, Any] | None = None, **facts: Any
     ) -> AnySet | None:
@@ -110,6 +114,8 @@ class Bank(Mapping[str, AnySet]):
             discard(self[name].path, self.path)
         if has_weights:
             discard(weights, self.path)
+        if self.kept_weights(name).exists():
+            discard(self.kept_weights(name), self.path)
 
     def _publish(self, path: Path, spec: SetSpec, facts: dict[str, Any], *, replace: bool) -> None:
         with staging(self.path) as staged:

@@ -9,6 +9,7 @@ from typing import Any
 from featbank.backbones.weights import Weights
 from featbank.bank import AnySet, Bank, SetSpec, TunedSet
 from featbank.errors import VideoError
+from featbank.extraction.kept import keep_weights
 from featbank.extraction.settings import Source, resolve
 from featbank.files import discard, slug
 from featbank.geometry import Size
@@ -49,6 +50,7 @@ def extract(
     problems = {video: text for video, text in folder.unreadable.items() if video in videos}
     if tuning is None:
         problems |= _fill(folder, name, None, source.spec, source.weights[0], videos, device)
+        keep_weights(bank, name, source.weights[0])
     else:
         tuned = TunedSet(bank.create(name, source.spec, tuning=tuning))
         for surplus in set(tuned.fold_numbers) - set(range(len(source.weights))):
@@ -99,7 +101,7 @@ def _fill(
         from featbank.extraction.embedder import Embedder
         from featbank.extraction.pipeline import embed_videos
 
-        embedder = Embedder(spec, weights, device)
+        embedder = Embedder.load(spec, weights, device)
         path = target.path if target is not None else bank.create(name, spec, **_facts(weights))
         problems = embed_videos(needed, embedder, path, study)
     log.info("Extracted %d of %d videos.", len(needed) - len(problems), len(videos))

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import nullcontext
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from featbank.augmentation import augment
-from featbank.backbones.base import Mapper
+from featbank.backbones.base import Backbone, Mapper
 from featbank.backbones.loading import load_backbone
 from featbank.backbones.weights import Weights
 from featbank.bank.feature_set import Floats
@@ -18,6 +19,7 @@ from featbank.bank.nodes import array_name
 from featbank.bank.spec import SetSpec
 from featbank.devices import find_device, full_precision, is_out_of_memory
 from featbank.errors import FeatbankError
+from featbank.extraction.graphs import graphed
 from featbank.files import seed_of
 from featbank.tuning.objectives.supervised import Supervised
 from featbank.tuning.readouts import Readout, load_readout
@@ -37,26 +39,35 @@ class Embedder:
     def __init__(
         self,
         spec: SetSpec,
-        weights: Weights,
+        backbone: Backbone,
         device_name: str | None,
         readout: Readout | None = None,
+        *,
+        singly: bool = False,
     ) -> None:
-        """With a `readout`, or weights that were tuned with labels, logits join the rows."""
+        """With a `readout`, logits join the rows. `singly` is for one volume at a time."""
         self.spec, self.device = spec, find_device(device_name)
         device = self.device
-        self._backbone = load_backbone(spec, weights).to(device)
+        self._backbone = backbone.to(device)
         self._plain = self._backbone.plain(spec.geometry)
-        if weights.logit_gestures:
-            readout = load_readout(weights, Supervised(by_clips=False))
         self._readout = readout and readout.to(device)
         self._fast: Mapper | None = None
         self._dtype = torch.float16 if device.type == "cuda" else torch.float32
-        self._tried = False
+        self._tried, self._singly = False, singly
         std = torch.tensor(spec.std, device=device)
         self._scale, self._shift = 1 / std, -torch.tensor(spec.mean, device=device) / std
         kind, geometry = "cuda" if device.type == "cuda" else "cpu", spec.geometry
         fitting = BATCH_PIXELS[kind] // (geometry.frames * geometry.height * geometry.width)
-        self.batch = min(max(fitting, 1), MAX_BATCH[kind])
+        self.batch = 1 if singly else min(max(fitting, 1), MAX_BATCH[kind])
+
+    @classmethod
+    def load(
+        cls, spec: SetSpec, weights: Weights, device: str | None, readout: Readout | None = None
+    ) -> Self:
+        """Weights that were tuned with labels bring their own readout."""
+        if weights.logit_gestures:
+            readout = load_readout(weights, Supervised(by_clips=False))
+        return cls(spec, load_backbone(spec, weights), device, readout)
 
     @property
     def precision(self) -> str:
@@ -140,18 +151,29 @@ class Embedder:
             self._fast = self._backbone.fast(self.spec.geometry, self.device, self._dtype)
             with full_precision():
                 expected = self._plain(samples).mean((2, 3, 4))
-            error = (
-                self._fast(samples).float().mean((2, 3, 4)) - expected
-            ).norm() / expected.norm()
-            if not error <= TOLERANCE:
-                raise RuntimeError(f"it differs from the plain network by {error:.1%}")
+            _check(self._fast, samples, expected)
         except Exception as error:  # a compiler or a driver can fail in any way
             self._give_up(error)
+        if self._fast and self._singly and self.device.type == "cuda":
+            try:
+                self._fast = _check(graphed(self._fast, samples), samples, expected)
+            except Exception as error:
+                log.warning("The CUDA graph failed (%s). Going on without it.", _cause(error))
 
     def _give_up(self, error: Exception) -> None:
-        cause = str(error).strip().split("\n")[0] or type(error).__name__
-        log.warning("The fast path failed (%s). Going on with plain operations.", cause)
+        log.warning("The fast path failed (%s). Going on with plain operations.", _cause(error))
         self._fast = None
+
+
+def _check(mapper: Mapper, samples: Tensor, expected: Tensor) -> Mapper:
+    error = (mapper(samples).float().mean((2, 3, 4)) - expected).norm() / expected.norm()
+    if not error <= TOLERANCE:
+        raise RuntimeError(f"it differs from the plain network by {error:.1%}")
+    return mapper
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().split("\n")[0] or type(error).__name__
 
 
 def _cells(count: int, length: int) -> Tensor:

@@ -79,7 +79,11 @@ class Study:
                 f"Training a backbone needs the video '{video}', which is only in the bank. "
                 "Put it back, or exclude it in study.toml."
             )
-        return Footage(video, self.videos[video], self.facts[video], geometry, self._reading(video))
+        return Footage(video, self.videos[video], self.facts[video], geometry, self.reading(video))
+
+    def reading(self, video: str) -> Reading:
+        rate = self.config.image_fps if self.videos[video].is_dir() else None
+        return Reading(image_fps=rate, accept_truncated=video in self._may_be_truncated)
 
     def frame_cache(self) -> "FrameCache":
         from featbank.video.cache import FrameCache  # imports PyAV
@@ -95,12 +99,8 @@ class Study:
 
     @cached_property
     def _index(self) -> tuple[dict[str, VideoFacts], dict[str, str]]:
-        videos = {name: (path, self._reading(name)) for name, path in self.videos.items()}
+        videos = {name: (path, self.reading(name)) for name, path in self.videos.items()}
         return index_videos(videos, self._index_path)
-
-    def _reading(self, video: str) -> Reading:
-        rate = self.config.image_fps if self.videos[video].is_dir() else None
-        return Reading(image_fps=rate, accept_truncated=video in self._may_be_truncated)
 
     @cached_property
     def _may_be_truncated(self) -> set[str | None]:

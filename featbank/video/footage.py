@@ -1,6 +1,6 @@
 """A video as one feature set or one training run samples it."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,13 +34,18 @@ class Footage:
 
     def decode(self, threads: int = 1) -> Generator[NDArray[np.uint8]]:
         """Every sample, in order. Fails if the decoder stops short of the file's packets."""
-        from featbank.video.sampling import sample_frames  # imports PyAV
+        return (picture for (picture,) in self.decode_as([self.geometry], threads))
 
-        fps, size, count = self.timeline.fps, self.frame_shape[:2], 0
-        for frame in sample_frames(
-            self.path, fps, size, crop=self.geometry.crop, threads=threads, **vars(self.reading)
-        ):
-            yield frame
+    def decode_as(
+        self, geometries: Sequence[Geometry], threads: int = 1
+    ) -> Generator[list[NDArray[np.uint8]]]:
+        """The same samples, decoded once, in the size and crop of each of `geometries`."""
+        from featbank.video.sampling import Sampler, sampled, shown_frames  # imports PyAV
+
+        fps, count = self.timeline.fps, 0
+        shown = shown_frames(self.path, self.reading, threads)
+        for pictures in sampled(shown, Sampler(fps, geometries)):
+            yield pictures
             count += 1
         if self.timeline.count - count > MAX_LOST_S * fps + 1:
             raise VideoError(

@@ -1,7 +1,7 @@
 """Sampling a video by time."""
 
 import math
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -10,7 +10,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from featbank.geometry import Crop, Size, parse_crop, parse_size
+from featbank.geometry import Crop, Geometry, Size, parse_crop, parse_size
 from featbank.timeline import Number, parse_fps
 from featbank.video.clock import Clock, stores_display_times
 from featbank.video.container import open_video
@@ -24,7 +24,8 @@ from featbank.video.probe import probe
 SLACK_S = Fraction(1, 1000)  # some containers round their timestamps to milliseconds
 
 # A frame, or the image that holds it, with the time before which samples show it.
-Shown = Iterator[tuple[av.VideoFrame | Path, Fraction]]
+Shown = tuple[av.VideoFrame | Path, Fraction]
+Pictures = list[NDArray[np.uint8]]  # one sample, for each geometry
 
 
 def sample_frames(
@@ -49,19 +50,40 @@ def sample_frames(
         accept_truncated=accept_truncated,
     )
     rate = probe(path, reading).fps if fps == "native" else parse_fps(fps)
-    convert = Converter(
-        *parse_size(size), crop if isinstance(crop, Crop) else parse_crop(crop or {})
-    )
-    shown = _images(path, reading) if is_image_folder(path) else _frames(path, reading, threads)
-    done = 0
+    height, width = parse_size(size)
+    edges = crop if isinstance(crop, Crop) else parse_crop(crop or {})
+    geometry = Geometry(fps=rate, frames=1, stride=1, height=height, width=width, crop=edges)
+    for (picture,) in sampled(shown_frames(path, reading, threads), Sampler(rate, [geometry])):
+        yield picture
+
+
+class Sampler:
+    """Picks the samples from frames as they are shown, each in the size and crop of every geometry."""
+
+    def __init__(self, fps: Fraction, geometries: Sequence[Geometry]) -> None:
+        self._fps, self._done = fps, 0
+        self._converters = [Converter(g.height, g.width, g.crop) for g in geometries]
+
+    def take(self, frame: av.VideoFrame | Path, until_s: Fraction) -> Iterator[Pictures]:
+        """Every sample before `until_s` that no earlier frame has given."""
+        if (count := math.ceil(until_s * self._fps) - self._done) > 0:
+            self._done += count
+            decoded = read_image(frame) if isinstance(frame, Path) else frame
+            pictures = [convert(decoded) for convert in self._converters]
+            yield from ([picture.copy() for picture in pictures] for _ in range(count))
+
+
+def sampled(shown: Iterable[Shown], sampler: Sampler) -> Generator[Pictures]:
     for frame, until_s in shown:
-        if (count := math.ceil(until_s * rate) - done) > 0:
-            picture = convert(read_image(frame) if isinstance(frame, Path) else frame)
-            yield from (picture.copy() for _ in range(count))
-            done += count
+        yield from sampler.take(frame, until_s)
 
 
-def _frames(path: Path, reading: Reading, threads: int) -> Shown:
+def shown_frames(path: Path, reading: Reading, threads: int = 1) -> Generator[Shown]:
+    """Every frame of a video. The last is shown until the video's end."""
+    return _images(path, reading) if is_image_folder(path) else _frames(path, reading, threads)
+
+
+def _frames(path: Path, reading: Reading, threads: int) -> Generator[Shown]:
     with open_video(path) as (container, stream):
         stream.thread_count, stream.thread_type = threads, "AUTO"
         clock, by_pts = Clock(container, stream), stores_display_times(container)
@@ -76,7 +98,7 @@ def _frames(path: Path, reading: Reading, threads: int) -> Shown:
             yield last, clock.end_s
 
 
-def _images(folder: Path, reading: Reading) -> Shown:
+def _images(folder: Path, reading: Reading) -> Generator[Shown]:
     fps, images = image_rate(folder, reading), parts_of(folder)
     for count, image in enumerate(images, start=1):
         yield image, count / fps - SLACK_S * (count < len(images))

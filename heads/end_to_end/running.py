@@ -28,7 +28,8 @@ def outcomes(plan: Plan, device: str | None) -> Iterator[Outcome]:
         run_tuning(tuning, plan.study, device)
         for number, (job, fold) in enumerate(zip(tuning.jobs, plan.split.folds, strict=True)):
             weights = find_weights(architecture, job.path)
-            embedder = Embedder(plan.spec, weights, device, load_readout(weights, tuning.objective))
+            readout = load_readout(weights, tuning.objective)
+            embedder = Embedder.load(plan.spec, weights, device, readout)
             predictions, started = {}, time.perf_counter()
             with progress(f"Predicting {fold.name}", len(fold.test), "videos") as advance:
                 for video, segments in fold.test.items():
