@@ -58,7 +58,7 @@ def sample_frames(
 
 
 class Sampler:
-    """Picks the samples from frames as they are shown, each in the size and crop of every geometry."""
+    """Picks samples from frames as they are shown, in the size and crop of each geometry."""
 
     def __init__(self, fps: Fraction, geometries: Sequence[Geometry]) -> None:
         self._fps, self._done = fps, 0
