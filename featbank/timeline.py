@@ -73,6 +73,16 @@ class Timeline:
         return [min(k * top // bottom, self.count - 1) for k in range(other.count)]
 
 
+def joined(segments: Iterable[Segment]) -> list[Segment]:
+    """In time order, with touching spans of one gesture made one."""
+    spans: list[Segment] = []
+    for new in sorted(segments):
+        if spans and spans[-1].label == new.label and new.start_s <= spans[-1].end_s + ROUNDING_S:
+            new = Segment(spans.pop().start_s, new.end_s, new.label)
+        spans.append(new)
+    return spans
+
+
 def parse_fps(value: Number) -> Fraction:
     """A rate as people write it: 5, 12.5 or 30000/1001."""
     try:

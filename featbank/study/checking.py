@@ -11,6 +11,7 @@ from featbank.errors import FeatbankError, VideoError
 from featbank.study.contact_sheet import videos_to_show, write_sheet
 from featbank.study.dataset import Dataset, Task, read_dataset
 from featbank.study.folder import Study
+from featbank.study.ideal import ideal_mistakes
 from featbank.study.typos import likely_typos
 from featbank.study.unlearnable import unlearnable
 
@@ -59,6 +60,7 @@ def check(
     unreadable = [text for name, text in folder.unreadable.items() if name not in dataset.excluded]
     problems = [*unreadable, *dataset.problems, *dataset.missing_subjects(folder.trials_path)]
     warnings, notes = list(dataset.warnings), [*_duplicates(dataset), *_unlabelled(dataset)]
+    warnings += ideal_mistakes(folder.config.ideal, {task.name: task.gestures for task in tasks})
     for task in tasks:
         warnings += likely_typos(task, folder.config.gestures)
         try:

@@ -9,6 +9,7 @@ from typing import Any
 
 from featbank.errors import FeatbankError, UnknownName
 from featbank.geometry import NO_CROP, Crop, parse_crop
+from featbank.study.ideal import Ideal, parse_ideals
 from featbank.text import check_not_misnamed, read_text, tidy
 from featbank.timeline import parse_fps
 
@@ -31,6 +32,7 @@ class Config:
     cache_gb: float = 20  # the most that decoded frames may take under cache/
     gestures: Mapping[str, str] = field(default_factory=dict)  # descriptions, in table order
     label_map: Mapping[str, str] = field(default_factory=dict)  # to '' for unlabelled
+    ideal: Mapping[str, Ideal] = field(default_factory=dict)  # sequences, by task
 
 
 def read_config(path: Path) -> Config:
@@ -112,4 +114,5 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "cache_gb": _amount,
     "gestures": _table,
     "label_map": _table,
+    "ideal": parse_ideals,
 }

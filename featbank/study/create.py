@@ -20,6 +20,7 @@ STARTER = """\
 # background = "Idle"     # score unlabelled time as this gesture
 # tier = "Gesture"        # the tier or track to read, where label files have several
 # exclude = ["trial07"]   # videos to leave out
+# ideal = ["G1", "G2"]    # the ideal sequence, for `heads review`
 
 # [gestures]              # their order in tables, and descriptions
 # G1 = "Reach for the needle"

@@ -70,6 +70,17 @@ def read_trials(path: Path, videos: Names) -> dict[str, Trial]:
     return trials
 
 
+def read_skills(path: Path, videos: Names) -> dict[str, str]:
+    """The skill group of each video that has one, spelled as it first appears."""
+    skills: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    for video, trial in read_trials(path, videos).items():
+        value = tidy(trial.extra.get("skill") or trial.extra.get("skill_level", ""))
+        if (key := canonical(value)) not in BLANKS:
+            skills[video] = spellings.setdefault(key, value)
+    return skills
+
+
 def has_rows(path: Path) -> bool:
     return path.exists() and bool(read_table(path, read_text(path), {"video": VIDEO}))
 
