@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageDraw, PngImagePlugin, UnidentifiedImageError
 
 from featbank.errors import FeatbankError
 from featbank.files import digest, replacing, safe_key
 from featbank.geometry import Geometry
+from featbank.lettering import font_for
 from featbank.progress import progress
 from featbank.study.dataset import Dataset, Recording, Task
 from featbank.study.folder import Study
@@ -126,9 +127,7 @@ def _draw(
     rows: dict[str, list[Strip]],
     pictures: dict[tuple[str, int | None], Image.Image],
 ) -> Image.Image:
-    from matplotlib import get_data_path  # its font has the letters that Pillow's lacks
-
-    font = ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 13)
+    font = font_for("".join(g + study.config.gestures.get(g, "") for g in rows), 13)
     strip_width, row_height = len(COLUMNS) * (WIDTH + GAP) + 4 * GAP, HEIGHT + 2 * LINE + 2 * GAP
     sheet = Image.new("RGB", (2 * strip_width, len(rows) * row_height + 2 * LINE), "white")
     draw = ImageDraw.Draw(sheet)
