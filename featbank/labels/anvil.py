@@ -25,6 +25,8 @@ def write(segments: Sequence[Segment], target: Target) -> dict[str, str]:
     head = SubElement(root, "head")
     SubElement(head, "specification", src=target.name + SPECIFICATION_ENDING)
     SubElement(head, "video", src=target.media, master="true")
+    if target.origin:
+        SubElement(head, "info", key="coder", type="String").text = target.origin
     track = SubElement(SubElement(root, "body"), "track", name=target.tier, type="primary")
     for index, (start_s, end_s, label) in enumerate(map(cells_of, segments)):
         element = SubElement(track, "el", index=str(index), start=str(start_s), end=str(end_s))

@@ -28,7 +28,7 @@ def read(source: Source) -> Iterable[Mark] | None:
 
 
 def write(segments: Sequence[Segment], target: Target) -> dict[str, str]:
-    root = Element("ANNOTATION_DOCUMENT", SCHEMA, AUTHOR="", DATE=UNDATED)
+    root = Element("ANNOTATION_DOCUMENT", SCHEMA, AUTHOR=target.origin, DATE=UNDATED)
     root.attrib |= {"FORMAT": "3.0", "VERSION": "3.0"}
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     SubElement(header, "MEDIA_DESCRIPTOR", _descriptor(target.media))

@@ -64,12 +64,14 @@ def _read_bare(source: Source) -> Iterable[Mark] | None:
 
 
 def write(segments: Sequence[Segment], target: Target) -> dict[str, str]:
-    return {".csv": format_labels(segments)}
+    return {".csv": format_labels(segments, target.origin)}
 
 
-def format_labels(segments: Iterable[Segment]) -> str:
-    """Segments as CSV, to the microsecond."""
-    return format_table([("start_s", "end_s", "label"), *map(cells_of, segments)])
+def format_labels(segments: Iterable[Segment], origin: str = "") -> str:
+    """Segments as CSV, to the microsecond. An `origin` gets a column, which readers pass over."""
+    more = {"origin": origin} if origin else {}
+    rows = ((*cells_of(segment), *more.values()) for segment in segments)
+    return format_table([("start_s", "end_s", "label", *more), *rows])
 
 
 def cells_of(segment: Segment) -> tuple[float, float, str]:

@@ -11,3 +11,4 @@ class Target:
     fps: Fraction | None
     tier: str
     attribute: str
+    origin: str = ""  # what made the labels, if not a person

@@ -42,6 +42,7 @@ def render(
     media: str | Path | None = None,
     tier: str | None = None,
     attribute: str | None = None,
+    origin: str | None = None,
 ) -> dict[Path, str]:
     """The text of the label file at `path`, then of each file that goes with it."""
     target = Target(
@@ -50,6 +51,7 @@ def render(
         fps=None if fps is None else parse_fps(fps),
         tier=tier or "Gesture",
         attribute=attribute or "type",
+        origin=origin or "",
     )
     (_, text), *others = WRITERS[to](sorted(segments), target).items()
     return {path: text} | {path.with_name(path.stem + ending): more for ending, more in others}

@@ -13,7 +13,7 @@ from featbank.progress import progress
 from featbank.text import format_table
 from featbank.tuning.command import tune
 from heads.demonstration.drawing import Camera, write_video
-from heads.demonstration.motion import GESTURES, Performance
+from heads.demonstration.motion import GESTURES, IDEAL, Performance
 from heads.reporting.command import Report, report
 from heads.training import train
 
@@ -29,7 +29,8 @@ def demo(folder: str | Path = "demo", *, device: str | None = None) -> Report:
         if root.exists() and any(root.iterdir()):
             raise FeatbankError(f"{root} is not empty. Name a new folder for the demo.")
         root.mkdir(parents=True, exist_ok=True)
-        config.write_text(MARK + tomli_w.dumps({"gestures": GESTURES}), encoding="utf-8")
+        settings = tomli_w.dumps({"ideal": IDEAL, "gestures": GESTURES})
+        config.write_text(MARK + settings, encoding="utf-8")
     if not (root / "trials.csv").exists():  # written last, so an interrupted drawing starts again
         draw_study(root)
     extract("i3d", study=root, weights="random", size=64, grid=2, views=3, device=device)

@@ -20,6 +20,8 @@ GESTURES = {
     "PP(L)": "Place the peg with the left grasper",
     "PP(R)": "Place the peg with the right grasper",
 }
+# The four moves in the order that Gazis et al. ask for. The synthetic operators choose their own.
+IDEAL = ["RP(L)", "PP(L)", "RP(R)", "PP(R)", "RP(L)", "TP", "PP(R)", "RP(R)", "TP", "PP(L)"]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,17 @@ from featbank import __version__
 from heads.reporting.parts import Figure, Heading, Number, Part, Prose
 
 
+def templates(folder: Path) -> Environment:
+    """In which every value is escaped, and a missing one is an error."""
+    return Environment(
+        loader=FileSystemLoader(folder),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
 def render(parts: Sequence[Part], figures: Path, name: str) -> str:
     """`figures` holds their PNG files. `name` titles a page that has no heading."""
     # Raw HTML stays text, and an image stays a link, so that the page fetches nothing.
@@ -45,13 +56,7 @@ def render(parts: Sequence[Part], figures: Path, name: str) -> str:
         Heading: lambda part: anchor(part.level, part.text),
     }
     prepared = [(type(p).__name__, p, prepare.get(type(p), id)(p)) for p in parts]
-    pages = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("page")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    pages = templates(Path(__file__).with_name("page"))
     pages.tests["figure"] = lambda cell: isinstance(cell, Number)
     title = next((text for level, text in outline if level == 1), name)
     page = pages.get_template("page.html")
