@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
+from typing import NamedTuple
 
 from featbank.study.ideal import Ideal, gestures_in
 from featbank.timeline import Segment
@@ -15,6 +16,12 @@ MATCHED = "matched"
 START = -1
 
 Move = tuple[str, str, int]  # matched, skipped or extra; the gesture; how many spans came before
+
+
+class State(NamedTuple):
+    explained: int  # how many of the performed gestures
+    step: int  # the last one reached
+    was_skipped: bool
 
 
 @dataclass(frozen=True, order=True)
@@ -65,34 +72,35 @@ def _displaced(moves: Sequence[Move]) -> set[int]:
 
 
 def _align(performed: Sequence[str], ideal: Ideal) -> list[Move]:
-    """The cheapest walk through the ideal's steps, by Dijkstra's method.
+    """The walk through the ideal's steps with the fewest departures, by Dijkstra's method.
 
-    Of walks with equally few departures, the one with fewest skips wins, then the one that
-    matches gestures earliest: going back is then a repeat, not a new pass with gaps.
+    A loop goes round only from a step that was performed, so a stitch that breaks off and starts
+    again has repeats, not skips. Ties go to the fewest skips, then to the earliest matches.
     """
     steps: list[str] = []
     following: dict[int, list[int]] = defaultdict(list)
     ends = _link(ideal, [START], steps, following)
-    State = tuple[int, int]  # how many gestures are explained, and the last step reached
     came_by: dict[State, tuple[State, Move] | None] = {}
     order = count()
     queue: list[tuple[tuple[int, int, int], int, State, tuple[State, Move] | None]]
-    queue = [((0, 0, 0), next(order), (0, START), None)]
+    queue = [((0, 0, 0), next(order), State(0, START, False), None)]
     while True:
         (faults, skips, early), _, state, last = heapq.heappop(queue)
         if state in came_by:
             continue
         came_by[state] = last
-        index, step = state
+        index, step, was_skipped = state
         if index == len(performed) and step in ends:
             break
-        options = [((faults + 1, skips + 1, early), (index, s), SKIPPED) for s in following[step]]
+        onward = [s for s in following[step] if s > step or not was_skipped]
+        options = [((faults + 1, skips + 1, early), State(index, s, True), SKIPPED) for s in onward]
         if index < len(performed):
-            options.append(((faults + 1, skips, early - index), (index + 1, step), EXTRA))
-            matches = (s for s in following[step] if steps[s] == performed[index])
-            options += [((faults, skips, early), (index + 1, s), MATCHED) for s in matches]
+            ahead = state._replace(explained=index + 1)
+            options.append(((faults + 1, skips, early - index), ahead, EXTRA))
+            matches = (State(index + 1, s, False) for s in onward if steps[s] == performed[index])
+            options += [((faults, skips, early), match, MATCHED) for match in matches]
         for cost, reached, kind in options:
-            gesture = steps[reached[1]] if kind == SKIPPED else performed[index]
+            gesture = steps[reached.step] if kind == SKIPPED else performed[index]
             heapq.heappush(queue, (cost, next(order), reached, (state, (kind, gesture, index))))
     moves = []
     while last := came_by[state]:
