@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cli import bank, demo, exchange, extract, runs, score, study, train, tune
+from cli import bank, demo, exchange, extract, live, predict, runs, score, study, train, tune
 from featbank import __version__
 from featbank.errors import FeatbankError
 
@@ -67,4 +67,5 @@ heads = _program(
     "heads",
     "Stage 2: train, score and compare heads on the bank.",
     *(train.train, runs.report, runs.list_runs, score.score, demo.demo),
+    *(predict.predict, predict.export, live.live),
 )

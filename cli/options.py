@@ -61,3 +61,10 @@ schedule = _together(
     option("--batch", type=int, help="Examples in a step.  [default: the recipe's]"),
     option("--seed", default=0, show_default=True, help="Changes only training."),
 )
+model = _together(
+    option("--seed", type=int, help="Of a run with several.  [default: its first]"),
+    option("--fold", type=int, metavar="K", help="Use only this fold, counted from 0."),
+    option(
+        "--allow", multiple=True, metavar="MODULE:NAME", help="Code that a model file may import."
+    ),
+)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from heads.runs import remove_set as remove_set
     from heads.scoring.folders import score as score
     from heads.training import train as train
+    from heads.use.predicting import predict as predict
+    from heads.use.recogniser import open_recogniser as open_recogniser
 
 _MODULES = {
     "Head": "models.base",
@@ -22,7 +24,9 @@ _MODULES = {
     "demo": "demonstration",
     "list_runs": "runs",
     "load": "runs",
+    "open_recogniser": "use.recogniser",
     "plan_report": "reporting.command",
+    "predict": "use.predicting",
     "remove_set": "runs",
     "report": "reporting.command",
     "score": "scoring.folders",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from featbank.timeline import Timeline
+from featbank.timeline import Segment, Timeline, joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,12 @@ class Predictions:
     def labels(self) -> list[str]:
         """The likeliest gesture at each sample."""
         return [self.gestures[index] for index in self.probabilities.argmax(1)]
+
+    @property
+    def segments(self) -> list[Segment]:
+        """Each stretch of one likeliest gesture."""
+        fps = self.timeline.fps
+        return joined(Segment(k / fps, (k + 1) / fps, x) for k, x in enumerate(self.labels))
 
     def among(self, gestures: tuple[str, ...]) -> "Predictions":
         """With a column for each of these gestures: 0 for one that the model does not know."""

@@ -6,6 +6,7 @@ import torch
 
 import featbank
 from tests.helpers import TINY, make_study
+from tests.trained import make_trained
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is first imported
@@ -38,3 +39,13 @@ def undrawn(monkeypatch):
         (folder / f"{figure.name}.png").touch()
 
     monkeypatch.setattr("heads.reporting.figures.canvas.save", save)
+
+
+@pytest.fixture(scope="session")
+def _trained(tmp_path_factory):
+    return make_trained(tmp_path_factory.mktemp("trained"))
+
+
+@pytest.fixture
+def trained(_trained, tmp_path):
+    return shutil.copytree(_trained, tmp_path / "study")

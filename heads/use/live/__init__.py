@@ -1,0 +1,1 @@
+"""Recognising gestures as they happen."""
