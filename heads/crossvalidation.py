@@ -10,6 +10,7 @@ import torch
 
 from featbank import __version__
 from featbank.devices import find_device
+from featbank.files import file_sha256
 from featbank.splits import Fold
 from heads import on_bank
 from heads.end_to_end import running as end_to_end
@@ -33,6 +34,8 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
         "inputs": plan.inputs(),
         "sets": [spec.to_json() for spec in plan.specs],
         "uses": plan.uses,
+        "backbones": _backbones(plan),
+        "fingerprints": {v: r.facts.fingerprint for v, r in plan.task.recordings.items()},
         "fps": str(config.fps),
         "background": config.background,
         "gestures": plan.task.gestures,
@@ -88,6 +91,14 @@ def _test_labels(plan: Plan) -> dict[str, list[list[str]]] | None:
     return {
         v: [s.to_json() for s in found] for f in plan.split.folds for v, found in f.test.items()
     }
+
+
+def _backbones(plan: Plan) -> list[list[list[str]]]:
+    """By seed and fold, the hash of each backbone's weights, for `predict` to find them again."""
+    if plan.tunings:
+        return [[[file_sha256(job.path)] for job in tuning.jobs] for tuning in plan.tunings]
+    by_fold = [[found.spec.weights for found in joined] for joined in plan.sets]
+    return [by_fold] * len(plan.settings.seeds)
 
 
 def _marks(plan: Plan) -> list[str]:

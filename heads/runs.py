@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
@@ -15,7 +16,7 @@ from featbank.bank import Bank
 from featbank.errors import FeatbankError, UnknownName
 from featbank.files import file_sha256, is_intact, publish, sealed, staging
 from featbank.study.folder import Study
-from featbank.timeline import Timeline
+from featbank.timeline import Number, Timeline
 from heads.outcome import Arrays
 from heads.planning import Planner
 from heads.predictions import Predictions
@@ -23,6 +24,8 @@ from heads.settings import Settings
 
 if TYPE_CHECKING:
     from heads.model import Model
+    from heads.use.live.stream import Stream
+    from heads.use.recogniser import Recogniser
 
 FORMAT_VERSION = 1
 RECORD, PROBABILITIES, WEIGHTS = "run.json", "probabilities.safetensors", "weights.safetensors"
@@ -97,6 +100,24 @@ class Run:
             weights = {k[len(prefix) :]: file.get_tensor(k) for k in keys if k.startswith(prefix)}
         return Model.restore(self.record["folds"][fold]["model"], weights)
 
+    @cached_property
+    def recogniser(self) -> "Recogniser":
+        """The run joined to its backbones. `heads.open_recogniser` offers more choices."""
+        from heads.use.recogniser import open_recogniser  # imports torch
+
+        return open_recogniser(self, study=self.path.absolute().parent.parent)
+
+    def predict(self, video: str | Path) -> Predictions:
+        """For any video: a path, or the name of one in the study."""
+        return self.recogniser.predict(video)
+
+    def stream(self, fps: Number | None = None) -> "Stream":
+        """Start on a live source, whose frames go to `push`."""
+        return self.recogniser.stream(fps)
+
+    def export(self, path: str | Path) -> Path:
+        return self.recogniser.export(path)
+
     def summary(self) -> dict[str, Any]:
         """What `heads train --json` prints."""
         settings = self.settings.to_json()
@@ -156,7 +177,23 @@ def list_runs(study: str | Path = ".") -> list[Run]:
     return [Run(path) for path in _paths(study).values()]
 
 
-def load(run: str | Path, study: str | Path = ".") -> Run:
+def load(
+    run: str | Path, study: str | Path = ".", *, allow: Collection[str] = ()
+) -> "Run | Recogniser":
+    """A run, or a model file, which may import only the 'module:name' code in `allow`."""
+    if not is_model_file(run, study):
+        return find_run(run, study)
+    from heads.use.recogniser import open_recogniser  # imports torch
+
+    return open_recogniser(run, study=study, allow=allow)
+
+
+def is_model_file(name: str | Path, study: str | Path) -> bool:
+    """A run of the study comes before a file of the same name."""
+    return str(name) not in _paths(study) and Path(name).expanduser().is_file()
+
+
+def find_run(run: str | Path, study: str | Path = ".") -> Run:
     """A run of the study by its name, or any run by its folder."""
     paths = _paths(study)
     if str(run) in paths:

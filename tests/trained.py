@@ -19,7 +19,7 @@ PLAIN = {"grid": 0, "views": 1, "device": "cpu"}
 def flat():
     """A frame backbone."""
     network = nn.Sequential(nn.Conv3d(3, 16, (1, 4, 4), stride=(1, 4, 4)), nn.ReLU())
-    network.frames, network.size = 1, 12
+    network.frames, network.size = 1, 20
     return network
 
 

@@ -155,7 +155,7 @@ def open_recogniser(
             raise FeatbankError(f"{source}: a model file holds one seed. Drop --seed.")
         parts = read_model(Path(source).expanduser(), [allow] if isinstance(allow, str) else allow)
     else:
-        run = source if isinstance(source, Run) else find_run(source, study)
+        run = source if isinstance(source, Run) else _find_run(source, study)
         home = run.path.absolute().parent.parent
         if (home / "bank").is_dir() and not home.samefile(folder.root):
             folder = Study(home)
@@ -165,3 +165,10 @@ def open_recogniser(
             raise UnknownName("fold", str(fold), (str(m.number) for m in parts.members))
         parts = replace(parts, members=kept)
     return Recogniser(parts, folder, device)
+
+
+def _find_run(source: str | Path, study: str | Path) -> Run:
+    try:
+        return find_run(source, study)
+    except UnknownName as error:
+        raise FeatbankError(f"{source}: no such model file. {error}") from None

@@ -38,7 +38,8 @@ def _name_in(stored: FeatureSet, video: Video) -> str | None:
 
 
 def _read(stored: FeatureSet, video: str, kind: str) -> Floats:
-    return {"rows": stored.rows, "grid": stored.grid, "logits": stored.logits}[kind](video)
+    values: Floats = getattr(stored, kind)(video)
+    return values
 
 
 def _embed(
