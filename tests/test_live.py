@@ -41,7 +41,8 @@ def test_frames_pushed_with_their_times_give_what_predict_does(trained, name):
     with av.open(VIDEOS / name) as container:
         for frame in container.decode(video=0):
             found += stream.push(frame, 1000 + frame.time)
-    assert_close(as_array(found + stream.finish()), model.predict(VIDEOS / name).probabilities)
+    found += stream.finish(1000 + frame.time + frame.duration * frame.time_base)
+    assert_close(as_array(found), model.predict(VIDEOS / name).probabilities)
 
 
 def test_a_stream_answers_at_once_and_repeats_the_row_of_a_dropped_sample(trained, tmp_path):

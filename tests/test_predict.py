@@ -15,7 +15,7 @@ from featbank.extraction.embedder import Embedder
 from featbank.files import sealed
 from heads.models import HEADS
 from tests import small
-from tests.helpers import VIDEOS, add_trial, edit, noise, run, write, write_video
+from tests.helpers import VIDEOS, add_trial, edit, noise, run, run_json, write, write_video
 from tests.trained import (
     FLAT,
     PLAIN,
@@ -174,6 +174,13 @@ def test_predictions_score_as_the_run_did(trained, to):
     heads.predict("run", ["A1", "B1", "C1"], trained / "out", to=to, study=trained)
     scores = heads.score(trained / "labels", trained / "out", fps=5)
     assert scores["frame"] == pytest.approx(heads.load("run", trained).scores["frame"])
+
+
+def test_an_overlay_is_as_long_as_its_video(trained, new):
+    arguments = ("predict", "run", new, "--study", trained, "--out", trained / "out", "--overlay")
+    (told,) = run_json("heads", *arguments)
+    assert told["files"][-1] == str(trained / "out/new.overlay.mp4")
+    assert len(list(featbank.sample_frames(told["files"][-1], size=16))) == 20
 
 
 def test_only_our_own_unedited_files_are_replaced(trained):

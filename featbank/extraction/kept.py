@@ -27,7 +27,7 @@ def weights_of(bank: Bank, name: str, spec: SetSpec) -> Weights:
     if isinstance(stored, TunedSet):
         tuned = bank.backbones(str(stored.spec.tuned_from))
         numbers = [k for k in stored.fold_numbers if stored.fold(k).spec == spec]
-        places = filter(Path.exists, map(tuned.weights_path, numbers))
+        places = (path for path in map(tuned.weights_path, numbers) if path.exists())
     elif spec.weights in (RANDOM, architecture.own_weights):
         places = [RANDOM if spec.weights == RANDOM else None]
     else:

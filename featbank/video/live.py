@@ -35,9 +35,12 @@ class Arrivals:
         self._last: av.VideoFrame | None = None
 
     def settle(self, frame: av.VideoFrame, time_s: Fraction) -> list[Shown]:
-        last, self._last = self._last, frame
-        before: list[Shown] = [] if last is None else [(last, time_s - SLACK_S)]
+        before, self._last = self.until(time_s - SLACK_S), frame
         return [*before, (frame, time_s + SLACK_S)]
+
+    def until(self, end_s: Fraction) -> list[Shown]:
+        """The last frame, if any, now that its end is known."""
+        return [] if self._last is None else [(self._last, end_s)]
 
 
 class LiveVideo:
@@ -77,7 +80,7 @@ class LiveVideo:
         arrivals, clock = Arrivals(), Clock(self._container, self._stream)
         by_pts = stores_display_times(self._container)
         # Such as an IP camera's MJPEG, for which FFmpeg would make up 25 frames a second.
-        is_untimed = self._container.format.flags & av.format.Flags.no_timestamps.value
+        is_untimed = av.format.Flags.no_timestamps in av.format.Flags(self._container.format.flags)
         first_s = None
         for frame in self._frames():
             if is_untimed and not self.is_recorded:
@@ -87,6 +90,7 @@ class LiveVideo:
             else:
                 time_s = clock.advance(frame.pts if by_pts else frame.dts, frame.duration)
             yield from arrivals.settle(frame, time_s)
+        yield from arrivals.until(clock.end_s)
 
     def _frames(self) -> Generator[av.VideoFrame]:
         try:

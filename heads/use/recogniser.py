@@ -71,14 +71,13 @@ class Recogniser:
         video = self.find(video)
         members = self._members(video)
         rows = rows_of(video, members, self._embedder)
-        total = np.float32(0)
+        each = []
         for member in members:
-            with torch.inference_mode():
-                found = member.model.predict([torch.from_numpy(rows[n]) for n in member.networks])
+            found = member.model.predict([torch.from_numpy(rows[n]) for n in member.networks])
             timeline = Timeline(self.sample_fps or video.facts.fps, len(found))
             own = Predictions(timeline, tuple(member.model.gestures), found.numpy())
-            total = total + own.among(self.gestures).probabilities
-        mean = Predictions(timeline, self.gestures, np.asarray(total / len(members)))
+            each.append(own.among(self.gestures).probabilities)
+        mean = Predictions(timeline, self.gestures, np.mean(each, axis=0))
         return mean.on(Timeline.covering(video.facts.duration_s, self.fps))
 
     def stream(self, fps: Number | None = None, *, video: Video | None = None) -> Stream:

@@ -32,7 +32,7 @@ class Prediction:
 
 
 class Stream:
-    """Follows one source. All that `push` and `finish` give is what `predict` gives its video."""
+    """Follows one source. Together, `push` and `finish` give what `predict` gives its video."""
 
     def __init__(
         self,
@@ -66,13 +66,9 @@ class Stream:
         Gives the predictions that it settles: often none. To catch up, `drop` repeats the last
         row in place of embedding.
         """
-        if not (math.isfinite(time_s) and time_s >= self._last_s):
-            raise FeatbankError(f"A frame's time must be seconds that never go back, not {time_s}.")
         if not isinstance(frame, av.VideoFrame):
             frame = _as_frame(np.asarray(frame))
-        self._last_s, exact_s = time_s, Fraction(float(time_s))
-        self._first_s = exact_s if self._first_s is None else self._first_s
-        settled = self._arrivals.settle(frame, round(exact_s - self._first_s, 6))
+        settled = self._arrivals.settle(frame, self._elapsed_s(time_s))
         return [found for shown in settled for found in self.show(shown, lambda: drop)]
 
     def show(self, shown: Shown, is_late: Callable[[], bool]) -> list[Prediction]:
@@ -84,13 +80,17 @@ class Stream:
         self._due = max(self._due, math.ceil(shown[1] * self.fps))
         return self._give()
 
-    @torch.inference_mode()
-    def finish(self) -> list[Prediction]:
-        """At the end of the source: the predictions that were waiting for their look-ahead."""
-        if self.samples and not self._is_finished:
+    def finish(self, end_s: float | None = None) -> list[Prediction]:
+        """At the end of the source: the predictions that were waiting for their look-ahead.
+
+        With `end_s`, the last frame also stands for any sample up to that time.
+        """
+        last = [] if end_s is None else self._arrivals.until(self._elapsed_s(end_s))
+        given = [found for shown in last for found in self.show(shown, lambda: False)]
+        if not self._is_finished:
             self._average([model.finish() for model in self._models])
         self._is_finished = True
-        return self._give()
+        return given + self._give()
 
     def rehearse(self) -> float:
         """The seconds that a sample takes here, timed on noise. It also warms the backbones up."""
@@ -103,7 +103,14 @@ class Stream:
             took_s.append(time.perf_counter() - started)
         return statistics.median(took_s[REHEARSED:])
 
-    @torch.inference_mode()
+    def _elapsed_s(self, time_s: float) -> Fraction:
+        """Since the first frame, to the microsecond, which takes a float's error away."""
+        if not (math.isfinite(time_s) and time_s >= self._last_s):
+            raise FeatbankError(f"A frame's time must be seconds that never go back, not {time_s}.")
+        self._last_s, exact_s = time_s, Fraction(float(time_s))
+        self._first_s = exact_s if self._first_s is None else self._first_s
+        return round(exact_s - self._first_s, 6)
+
     def _add(self, pictures: Pictures, *, drop: bool) -> None:
         for (geometry, window), picture in zip(self._windows.items(), pictures, strict=True):
             window.extend([picture] * (1 if window else geometry.history + 1))
