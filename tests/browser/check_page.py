@@ -4,21 +4,14 @@ Needs selenium, with chromium and chromedriver on PATH.
 """
 
 import csv
-import os
 import shutil
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import heads
+from tests.browser.driver import CSS, chromium, texts
 from tests.documents import AWKWARD, TASK, VIDEOS, awkward_study
-
-CSS = "css selector"
-FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update", "--window-size=1400,900"),
-)
 
 
 @pytest.fixture(scope="module")
@@ -29,14 +22,7 @@ def report(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    programs = shutil.which("chromium"), shutil.which("chromedriver")
-    assert all(programs), "Install chromium and chromedriver."
-    options = webdriver.ChromeOptions()
-    options.binary_location = programs[0]
-    for flag in (*FLAGS, *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(programs[1])) as driver:
+    with chromium() as driver:
         yield driver
 
 
@@ -47,10 +33,6 @@ def page(browser, report, tmp_path):
     WebDriverWait(browser, 20).until(lambda _: browser.find_elements(CSS, "canvas"))
     yield browser
     assert browser.get_log("browser") == []
-
-
-def texts(page, selector):
-    return [found.get_attribute("textContent") for found in page.find_elements(CSS, selector)]
 
 
 def test_it_needs_no_other_file(page):
