@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from heads.comparison.document import copy_document as copy_document
     from heads.demonstration import demo as demo
     from heads.models.base import Head as Head
+    from heads.models.window import WindowHead as WindowHead
     from heads.reporting.command import plan_report as plan_report
     from heads.reporting.command import report as report
     from heads.runs import list_runs as list_runs
@@ -15,14 +16,19 @@ if TYPE_CHECKING:
     from heads.runs import remove_set as remove_set
     from heads.scoring.folders import score as score
     from heads.training import train as train
+    from heads.use.predicting import predict as predict
+    from heads.use.recogniser import open_recogniser as open_recogniser
 
 _MODULES = {
     "Head": "models.base",
+    "WindowHead": "models.window",
     "copy_document": "comparison.document",
     "demo": "demonstration",
     "list_runs": "runs",
     "load": "runs",
+    "open_recogniser": "use.recogniser",
     "plan_report": "reporting.command",
+    "predict": "use.predicting",
     "remove_set": "runs",
     "report": "reporting.command",
     "score": "scoring.folders",
