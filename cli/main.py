@@ -6,7 +6,21 @@ from typing import Any
 
 import click
 
-from cli import bank, demo, exchange, extract, live, predict, runs, score, study, train, tune
+from cli import (
+    bank,
+    demo,
+    exchange,
+    extract,
+    live,
+    predict,
+    review,
+    runs,
+    score,
+    study,
+    suggest,
+    train,
+    tune,
+)
 from featbank import __version__
 from featbank.errors import FeatbankError
 
@@ -67,5 +81,5 @@ heads = _program(
     "heads",
     "Stage 2: train, score and compare heads on the bank.",
     *(train.train, runs.report, runs.list_runs, score.score, demo.demo),
-    *(predict.predict, predict.export, live.live),
+    *(predict.predict, predict.export, live.live, review.review, suggest.suggest),
 )

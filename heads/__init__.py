@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from heads.models.window import WindowHead as WindowHead
     from heads.reporting.command import plan_report as plan_report
     from heads.reporting.command import report as report
+    from heads.reviewing.command import review as review
     from heads.runs import list_runs as list_runs
     from heads.runs import load as load
     from heads.runs import remove_set as remove_set
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from heads.training import train as train
     from heads.use.predicting import predict as predict
     from heads.use.recogniser import open_recogniser as open_recogniser
+    from heads.use.suggesting import suggest as suggest
 
 _MODULES = {
     "Head": "models.base",
@@ -31,7 +33,9 @@ _MODULES = {
     "predict": "use.predicting",
     "remove_set": "runs",
     "report": "reporting.command",
+    "review": "reviewing.command",
     "score": "scoring.folders",
+    "suggest": "use.suggesting",
     "train": "training",
 }
 __getattr__ = lazy_names(__name__, _MODULES)

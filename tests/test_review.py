@@ -18,7 +18,7 @@ SKILLS = {"A": "Novice", "B": "expert", "C": "novice "}
 
 
 @pytest.fixture(scope="module")
-def _trained(_banked, tmp_path_factory):
+def _ready(_banked, tmp_path_factory):
     """In A1 the labels give red 2 s. Every other gesture of every video lasts 4 s."""
     root = shutil.copytree(_banked, tmp_path_factory.mktemp("trained") / "study")
     rows = [f"{s}{n},{s},{skill}\n" for s, skill in SKILLS.items() for n in (1, 2)]
@@ -31,8 +31,8 @@ def _trained(_banked, tmp_path_factory):
 
 
 @pytest.fixture
-def trained(_trained, tmp_path):
-    return shutil.copytree(_trained, tmp_path / "study")
+def ready(_ready, tmp_path):
+    return shutil.copytree(_ready, tmp_path / "study")
 
 
 def film(path, *order):
@@ -49,9 +49,9 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_new_video_and_one_of_the_study_are_described(trained, tmp_path):
+def test_a_new_video_and_one_of_the_study_are_described(ready, tmp_path):
     new, out = film(tmp_path / "=new.mkv", "red", "blue"), tmp_path / "out"
-    done = run_json("heads", "review", RUN, new, "A1", "--out", out, "--study", trained)
+    done = run_json("heads", "review", RUN, new, "A1", "--out", out, "--study", ready)
     fresh, known = done["videos"]
     (skip,) = fresh["departures"]["model"]
     assert (skip["kind"], skip["gesture"], skip["after"]) == ("skipped", "green", "red")
@@ -72,12 +72,12 @@ def test_a_new_video_and_one_of_the_study_are_described(trained, tmp_path):
 
 
 def test_a_model_file_needs_no_study_and_says_what_it_cannot_leave_out(
-    trained, tmp_path, monkeypatch
+    ready, tmp_path, monkeypatch
 ):
-    run("heads", "export", RUN, tmp_path / "model.safetensors", "--study", trained)
-    shutil.copy(trained / "videos/A1.mkv", tmp_path / "copy.mkv")
-    with_study = heads.review(RUN, tmp_path / "copy.mkv", tmp_path / "here", study=trained)
-    shutil.rmtree(trained)
+    run("heads", "export", RUN, tmp_path / "model.safetensors", "--study", ready)
+    shutil.copy(ready / "videos/A1.mkv", tmp_path / "copy.mkv")
+    with_study = heads.review(RUN, tmp_path / "copy.mkv", tmp_path / "here", study=ready)
+    shutil.rmtree(ready)
     monkeypatch.chdir(tmp_path)
     alone = heads.review("model.safetensors", "copy.mkv", "away")
     assert alone.videos[0].accounts["model"] == with_study.videos[0].accounts["model"]
@@ -85,25 +85,25 @@ def test_a_model_file_needs_no_study_and_says_what_it_cannot_leave_out(
     assert "itself part of these ranges" in alone.path.read_text(encoding="utf-8")
 
 
-def test_a_model_trained_on_everything_says_so_and_quotes_its_twin(trained, tmp_path):
-    final = heads.train("linear", study=trained, name="final", split="none", steps=40)
-    page = heads.review("final", "A1", tmp_path / "out", study=trained).path.read_text("utf-8")
-    accuracy = heads.load(RUN, trained).scores["frame"]["accuracy"]
+def test_a_model_trained_on_everything_says_so_and_quotes_its_twin(ready, tmp_path):
+    final = heads.train("linear", study=ready, name="final", split="none", steps=40)
+    page = heads.review("final", "A1", tmp_path / "out", study=ready).path.read_text("utf-8")
+    accuracy = heads.load(RUN, ready).scores["frame"]["accuracy"]
     assert "The model was trained on this video" in page
     assert f"trained in the same way named the right gesture {accuracy:.0f}%" in page
-    other = heads.train("linear", study=trained, name="other", split="none", steps=2)
-    assert Context.of_run(other, trained).score is None
-    context = Context.of_run(final, trained)
+    other = heads.train("linear", study=ready, name="other", split="none", steps=2)
+    assert Context.of_run(other, ready).score is None
+    context = Context.of_run(final, ready)
     text = json.dumps(context.to_json())
     assert Context.from_json(json.loads(text)) == context
     assert "A1" not in text and '"A"' not in text
 
 
-def test_the_folder_carries_no_sound_path_or_earlier_video(trained, tmp_path):
+def test_the_folder_carries_no_sound_path_or_earlier_video(ready, tmp_path):
     out = tmp_path / "out"
-    heads.review(RUN, ["A1", "B1"], out, study=trained)
+    heads.review(RUN, ["A1", "B1"], out, study=ready)
     notes = write(out / "review-files/notes.txt", "mine")
-    heads.review(RUN, VIDEOS / "audio_first.mp4", out, study=trained)
+    heads.review(RUN, VIDEOS / "audio_first.mp4", out, study=ready)
     (media,) = out.rglob("*.mp4")
     with av.open(media) as container:
         assert [stream.type for stream in container.streams] == ["video"]
@@ -113,12 +113,12 @@ def test_the_folder_carries_no_sound_path_or_earlier_video(trained, tmp_path):
         assert path == media or not (b"A1-" in data or b"B1-" in data)
 
 
-def test_an_edited_file_is_never_overwritten(trained, tmp_path):
-    table = heads.review(RUN, "A1", tmp_path / "out", study=trained).table
+def test_an_edited_file_is_never_overwritten(ready, tmp_path):
+    table = heads.review(RUN, "A1", tmp_path / "out", study=ready).table
     edit(table, "A1", "my own row")
     before = files_in(table.parent)
     with pytest.raises(FeatbankError, match=r"figures\.csv exists"):
-        heads.review(RUN, "B1", table.parent, study=trained)
+        heads.review(RUN, "B1", table.parent, study=ready)
     assert files_in(table.parent) == before
 
 
@@ -130,21 +130,21 @@ def test_an_edited_file_is_never_overwritten(trained, tmp_path):
         (["A1", "--out", "videos/review"], "Choose another --out"),
     ],
 )
-def test_bad_input_writes_nothing(arguments, message, trained, monkeypatch):
-    monkeypatch.chdir(trained)
+def test_bad_input_writes_nothing(arguments, message, ready, monkeypatch):
+    monkeypatch.chdir(ready)
     assert message in run("heads", "review", RUN, "--out", "out", *arguments, fails=True).stderr
     assert not list(trained.rglob("*.html"))
 
 
 @pytest.fixture
-def unlabelled(trained):
+def unlabelled(ready):
     """One video like the study's, and one of a colour that lies between two gestures."""
-    add_trial(trained, "clear", 5)
-    (trained / "labels/clear.csv").rename(trained / "clear.csv")
+    add_trial(ready, "clear", 5)
+    (ready / "labels/clear.csv").rename(ready / "clear.csv")
     between = colour_frames(1, ["red"], 3) // 2 + colour_frames(2, ["green"], 3) // 2
-    write_video(trained / "videos/new/murky.mkv", between)
-    write(trained / "trials.csv", (trained / "trials.csv").read_text() + "clear,D\nnew/murky,D\n")
-    return trained
+    write_video(ready / "videos/new/murky.mkv", between)
+    write(ready / "trials.csv", (ready / "trials.csv").read_text() + "clear,D\nnew/murky,D\n")
+    return ready
 
 
 @pytest.mark.parametrize("to", ["csv", "elan", "anvil"])

@@ -52,9 +52,12 @@ class Outputs:
             draft.write_text(text, encoding="utf-8", newline="")
 
     def remove(self, paths: Iterable[Path]) -> None:
-        """Those that are as we left them."""
+        """Those that are as we left them. Their names go from the list too."""
+        listed = self._hashes()
         for path in filter(self.is_free, paths):
             path.unlink(missing_ok=True)
+            listed.pop(self._key(path), None)
+        self._list(listed)
 
     @contextmanager
     def writing(self, path: Path) -> Iterator[Path]:
@@ -64,8 +67,10 @@ class Outputs:
             self.check_free([path])
             # Both are listed, so that whichever an interruption leaves is known as ours.
             ours = [file_sha256(found) for found in (path, draft) if found.exists()]
-            listed = self._hashes() | {self._key(path): ours}
-            write_whole(self.folder / MANIFEST, json.dumps(listed, indent=1))
+            self._list(self._hashes() | {self._key(path): ours})
+
+    def _list(self, hashes: dict[str, list[str]]) -> None:
+        write_whole(self.folder / MANIFEST, json.dumps(hashes, indent=1))
 
     def _key(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()
