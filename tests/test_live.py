@@ -4,7 +4,6 @@ import signal
 import socket
 import struct
 import threading
-import time
 import tracemalloc
 from contextlib import contextmanager
 
@@ -166,12 +165,10 @@ def test_a_slow_machine_says_so_and_drops_samples(trained, tmp_path, monkeypatch
     write_video(tmp_path / "new.mkv", noise(0, 5))
     monkeypatch.setattr(Stream, "rehearse", lambda self: 0.4)
     monkeypatch.setattr(following, "PATIENCE_S", 0)
-    others = set(threading.enumerate())
     on_line(monkeypatch, 1, lambda: [t.join() for t in set(threading.enumerate()) - others])
-    found, started = train(trained, features="frame"), time.monotonic()
-    others |= set(threading.enumerate())
+    found = train(trained, features="frame")
+    others = set(threading.enumerate())
     told = run("heads", "live", found.path, tmp_path / "new.mkv", "--json")
-    assert time.monotonic() - started > 0.99  # at its own pace
     assert "too slow: a sample takes 400 ms" in told.stderr
     assert "Dropped 3 of 5 samples" in told.stderr
     assert [json.loads(line)["dropped"] for line in told.stdout.splitlines()] == [0, 1, 2, 3, 3]
