@@ -11,16 +11,28 @@ import featbank
 import heads
 from featbank import FeatbankError
 from heads.use.context import Context
-from tests.helpers import VIDEOS, add_trial, colour_frames, edit, run, run_json, write, write_video
+from tests.helpers import (
+    VIDEOS,
+    add_trial,
+    colour_frames,
+    edit,
+    make_study,
+    run,
+    run_json,
+    write,
+    write_video,
+)
+from tests.trained import FLAT, PLAIN
 
 RUN = "model"
 SKILLS = {"A": "Novice", "B": "expert", "C": "novice "}
 
 
 @pytest.fixture(scope="module")
-def _ready(_banked, tmp_path_factory):
+def _ready(tmp_path_factory):
     """In A1 the labels give red 2 s. Every other gesture of every video lasts 4 s."""
-    root = shutil.copytree(_banked, tmp_path_factory.mktemp("trained") / "study")
+    root = make_study(tmp_path_factory.mktemp("ready"))
+    featbank.extract(FLAT, study=root, **PLAIN)
     rows = [f"{s}{n},{s},{skill}\n" for s, skill in SKILLS.items() for n in (1, 2)]
     write(root / "trials.csv", "video,subject,skill\n" + "".join(rows))
     write(root / "study.toml", 'ideal = ["red", "green", "blue"]')
@@ -79,7 +91,7 @@ def test_a_model_file_needs_no_study_and_says_what_it_cannot_leave_out(
     with_study = heads.review(RUN, tmp_path / "copy.mkv", tmp_path / "here", study=ready)
     shutil.rmtree(ready)
     monkeypatch.chdir(tmp_path)
-    alone = heads.review("model.safetensors", "copy.mkv", "away")
+    alone = heads.review("model.safetensors", "copy.mkv", "away", allow=[FLAT])
     assert alone.videos[0].accounts["model"] == with_study.videos[0].accounts["model"]
     assert "left out of these ranges" in with_study.path.read_text(encoding="utf-8")
     assert "itself part of these ranges" in alone.path.read_text(encoding="utf-8")
@@ -133,7 +145,7 @@ def test_an_edited_file_is_never_overwritten(ready, tmp_path):
 def test_bad_input_writes_nothing(arguments, message, ready, monkeypatch):
     monkeypatch.chdir(ready)
     assert message in run("heads", "review", RUN, "--out", "out", *arguments, fails=True).stderr
-    assert not list(trained.rglob("*.html"))
+    assert not list(ready.rglob("*.html"))
 
 
 @pytest.fixture

@@ -103,6 +103,7 @@ def examine(
     stretches = stretches_of(predictions, facts.duration_s, brief_s, unsure_below)
     sources = {MODEL: stretches.gestures, LABELS: joined(labels)}
     guess, truth = map(predictions.timeline.labels, sources.values())
+    is_member = standing != "new" or facts.fingerprint in context.fingerprints
     return Findings(
         video=video,
         duration_s=facts.duration_s,
@@ -112,7 +113,7 @@ def examine(
         stretches=stretches,
         accounts={name: _account(found, context) for name, found in sources.items() if found},
         agreement=frame_scores([(truth, guess)])["frame"].get("accuracy"),
-        ranges=ranges_for(context, facts.fingerprint, labels),
+        ranges=ranges_for(context, labels, is_member=is_member),
     )
 
 

@@ -32,12 +32,12 @@ class Ranges:
     own_place: str | None  # for a video of the study: 'left out' of the ranges, or 'included'
 
 
-def ranges_for(context: Context, fingerprint: str, labels: Sequence[Segment]) -> Ranges:
+def ranges_for(context: Context, labels: Sequence[Segment], *, is_member: bool) -> Ranges:
     """Without the video itself. Tallies are nameless, so only its labels tell which is its own."""
     tallies, own_place = list(context.tallies), None
     own = Tally.of(labels, context.gestures)
     alike = [tally for tally in tallies if replace(tally, skill="") == own]
-    if fingerprint in context.fingerprints:
+    if is_member:
         own_place = "left out" if len({tally.skill for tally in alike}) == 1 else "included"
         if own_place == "left out":
             tallies.remove(alike[0])

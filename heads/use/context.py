@@ -7,14 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from featbank.bank import Bank
 from featbank.study.folder import Study
 from featbank.study.ideal import Ideal, ideal_of
 from featbank.study.names import Names, natural_order
 from featbank.study.trials import read_skills
 from featbank.timeline import Segment, joined
 from heads.runs import Run, list_runs
-from heads.settings import Settings
 
 MAX_GROUPS = 6  # a column with more values is a score, not a group
 USUAL_SKILLS = ("novice", "beginner", "intermediate", "advanced", "expert")
@@ -68,9 +66,8 @@ class Context:
         gestures, config = tuple(run.record["gestures"]), study.config
         labels = {v: list(map(Segment.from_json, s)) for v, s in run.record["labels"].items()}
         skills = read_skills(study.trials_path, Names({*labels, *study.videos}))
-        facts = study.facts | Bank(study.bank_path).facts()
-        prints = {video: facts[video].fingerprint for video in labels if video in facts}
-        distinct = {prints.get(video, video): video for video in labels}.values()
+        prints = run.record["fingerprints"]
+        distinct = {prints[video]: video for video in labels}.values()
         tallies = (Tally.of(labels[v], gestures, skills.get(v, "")) for v in distinct)
         return cls(
             task=run.settings.task,
@@ -133,8 +130,8 @@ def _score(run: Run, study: Study) -> Score | None:
 
 
 def _is_twin(other: Run, run: Run) -> bool:
-    def method(found: Run) -> tuple[Settings, str]:
+    def method(found: Run) -> list[object]:
         settings = replace(found.settings, split="", split_seed=0, seeds=())
-        return settings, found.record["inputs"]["labels"]
+        return [settings, *(found.record[key] for key in ("labels", "sets", "schedule"))]
 
     return bool(other.held_out) and method(other) == method(run)

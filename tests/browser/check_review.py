@@ -109,7 +109,8 @@ def test_a_skill_group_changes_the_ranges(page):
     page.find_elements(CSS, "#gestures label")[1].click()
     shown = [e for e in page.find_elements(CSS, "[data-group]") if e.is_displayed()]
     assert {element.get_attribute("data-group") for element in shown} == {"1"}
-    assert shown[0].text == f"Range of 2 labelled videos ({SKILLS[0]})"
+    assert shown[0].text == f"Range of 3 labelled videos ({SKILLS[0]})"
+    assert "itself part" in texts(page, "#own-place")[0]  # all have the same labels
 
 
 def test_names_stay_text(page):
