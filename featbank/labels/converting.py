@@ -17,7 +17,7 @@ Videos = Mapping[str, Sequence[Segment]]
 def format_videos(videos: Videos) -> str:
     """One CSV, with a column of videos if there are several."""
     if len(videos) == 1:
-        return format_labels(*videos.values())
+        return format_labels(next(iter(videos.values())))
     rows = ((video, *cells_of(s)) for video, segments in videos.items() for s in segments)
     return format_table([("video", "start_s", "end_s", "label"), *rows])
 
