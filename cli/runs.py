@@ -35,7 +35,8 @@ def report(
 ) -> None:
     """Run the comparison in DOC, and write its report. Without DOC, compare all runs.
 
-    DOC is a Markdown file with comparison blocks, or a built-in: gazis2022 or men2024.
+    DOC is a Markdown file with comparison blocks, or a built-in: laptop, best, gazis2022 or
+    men2024.
     """
     if copy is not None:
         if doc is not None:

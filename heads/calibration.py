@@ -9,7 +9,7 @@ from featbank.splits.groups import group_videos
 from featbank.study.dataset import Recording
 from heads.decoder import Doubles
 
-TEMPERATURES = np.geomspace(0.5, 32, 49)
+TEMPERATURES = np.geomspace(0.5, 128, 65)
 WITHHELD_EVERY = 3
 
 

@@ -1,5 +1,6 @@
 """Decoding with what is known of gesture order: a hidden Markov model on a head's answers."""
 
+import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
@@ -12,7 +13,7 @@ from featbank.timeline import Segment
 Doubles = NDArray[np.float64]
 
 UNSEEN = 0.3  # how often each transition counts as seen already, so that any order can be reported
-EVIDENCE_PER_S = 10.0  # the power to which a second of a head's probabilities is raised
+ONLINE_POWER, OFFLINE_POWER = 60.0, 5.0  # to which a second of a head's probabilities is raised
 FLOOR = 1e-100
 MAX_LAG_S = 2  # waiting longer changes next to nothing
 
@@ -43,8 +44,10 @@ def learn_transitions(
     return transitions
 
 
-def evidence_power(fps: Fraction) -> float:
-    return EVIDENCE_PER_S / float(fps)
+def evidence_power(fps: Fraction, lag: int | None) -> float:
+    """Of one row. Online, doubting the head makes each answer late; waiting makes doubt cheap."""
+    waited_s = math.inf if lag is None else float(lag / fps)
+    return max(ONLINE_POWER / (1 + 5 * waited_s), OFFLINE_POWER) / float(fps)
 
 
 class Filter:

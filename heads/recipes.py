@@ -35,12 +35,12 @@ DEFAULT = Recipe(
     length=200,
     weight_decay=0.05,
     label_smoothing=0.1,
-    smoothing=0.5,
+    smoothing=0.3,
     centred=True,
     speed=1.4,
     blending=0.8,
     noise=0.8,
-    look=1.0,
+    look=2.0,
     dropout=0.2,
 )
 GAZIS = Recipe(

@@ -53,14 +53,15 @@ class Trainer:
             self._examples = Examples(sets, fold.train)
         decodes, centred = plan.settings.decoder, self._recipe.centred
         # The decoder waits for up to half of the look-ahead, and the heads for the rest.
-        lag = min((_rows_ahead(plan) or 0) // 2, math.floor(MAX_LAG_S * plan.fps)) * decodes
+        ahead = _rows_ahead(plan)
+        lag = min((ahead or 0) // 2, math.floor(MAX_LAG_S * plan.fps)) * decodes
         self._layout = Layout(
             gestures=self._examples.gestures,
             reads=sets[0].reads,
             heads=plan.settings.heads,
             shape=_shape(plan, self._examples.width * (1 + centred), lag),
             centred=centred,
-            evidence=evidence_power(plan.fps) if decodes else None,
+            evidence=evidence_power(plan.fps, None if ahead is None else lag) if decodes else None,
             lag=lag,
         )
         self._batches = self._batches_without(())

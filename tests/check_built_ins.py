@@ -1,4 +1,4 @@
-"""Both papers, tried on the demo study. It takes minutes: pytest tests/check_built_ins.py"""
+"""The built-in comparisons, tried on the demo study. It takes minutes: pytest tests/check_built_ins.py"""
 
 import shutil
 
@@ -13,11 +13,12 @@ MEN = ("R(2+1)D", "C3D", "SlowFast", "ViViT", "I3D", "R3D", "R3D-MHA")
 MODELS = {
     "gazis2022": GAZIS | {("I2D+LSTM", 1), ("I3D+LSTM", 1)},
     "men2024": {(name, 1) for name in MEN},
+    **{name: {("Online", 1), ("Whole video", 1)} for name in ("laptop", "best")},
 }
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_quick_trial_scores_every_model_of_the_paper(tmp_path, name):
+def test_a_quick_trial_scores_every_model(tmp_path, name):
     draw_study(tmp_path)
     rows = run_json("heads", "report", name, "--quick", "--device", "cpu", "--study", tmp_path)
     ours = [row for row in rows if not row["quoted"]]

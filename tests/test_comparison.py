@@ -44,6 +44,8 @@ def records(study):
         (HEAD + "[model]", r"line 6: start each model with \[\[model\]\]"),
         (models('head = "mha"'), "line 4: this model needs a 'backbone'"),
         (models('backbone = "inception"\nsize = 32'), "line 4: inception needs a --size"),
+        (HEAD + '[[set]]\nname = "x"\n' + models(""), "line 6: a .* needs a 'backbone'"),
+        (HEAD + "[[set]]\nsize = [1, 2]\n" + models(""), "line 7, 'size': expected a value"),
         ('[[published]]\nname = "Theirs"', "line 4: a .* row needs a 'source'"),
         ("```\n```comparision\n", "line 5: .* Did you mean 'comparison'"),
     ],
