@@ -29,6 +29,11 @@ class Predictions:
         fps = self.timeline.fps
         return joined(Segment(k / fps, (k + 1) / fps, x) for k, x in enumerate(self.labels))
 
+    @property
+    def uncertainty(self) -> float:
+        """100 less the mean confidence in the likeliest gesture, in percent."""
+        return 100 * (1 - float(self.probabilities.max(1).mean()))
+
     def among(self, gestures: tuple[str, ...]) -> "Predictions":
         """With a column for each of these gestures: 0 for one that the model does not know."""
         probabilities = np.zeros((self.timeline.count, len(gestures)), np.float32)

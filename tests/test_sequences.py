@@ -38,6 +38,7 @@ TWICE = '["S", { repeat = ["A", "B"], times = 2 }]'
         (LOOP, "SABCDACDABCE", ["6 skipped B"]),
         (LOOP, "SABCDABABCE", ["7 repeated A", "8 repeated B"]),
         (LOOP, "SACDABCDABCBE", ["2 skipped B", "11 repeated B"]),  # in different passes
+        ('["A", "B", "C", "A", "D", "E"]', "BCADEA", ["5 out of order A"]),
         (TWICE, "SABAB", []),
         (TWICE, "SAB", ["3 skipped A", "3 skipped B"]),
     ],

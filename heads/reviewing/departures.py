@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
@@ -39,7 +39,7 @@ def departures(
     known = set(gestures_in(ideal))
     spans = [s for s in segments if s.label != background or background in known]
     moves = _align([span.label for span in spans], ideal)
-    displaced = _displaced(moves)
+    displaced = _displaced(moves, set(_looped(ideal)))
     found, done = [], set()
     for number, (kind, gesture, index) in enumerate(moves):
         if kind == EXTRA and gesture in known:
@@ -54,21 +54,28 @@ def departures(
     return found
 
 
-def _displaced(moves: Sequence[Move]) -> set[int]:
+def _displaced(moves: Sequence[Move], looped: set[str]) -> set[int]:
     """Pairs of moves in which a gesture is missing from its place and turns up in another.
 
-    No proper instance of it may lie between them, which keeps the passes of a loop apart.
+    In a loop, no proper instance of it may lie between them, which keeps the passes apart.
     """
     waiting: dict[str, list[int]] = defaultdict(list)
     paired: set[int] = set()
     for number, (kind, gesture, _) in enumerate(moves):
         if kind == MATCHED:
-            waiting[gesture].clear()
+            if gesture in looped:
+                waiting[gesture].clear()
         elif waiting[gesture] and moves[waiting[gesture][-1]][0] != kind:
             paired |= {waiting[gesture].pop(), number}
         else:
             waiting[gesture].append(number)
     return paired
+
+
+def _looped(ideal: Ideal) -> Iterator[str]:
+    for part in ideal:
+        if not isinstance(part, str):
+            yield from gestures_in([part]) if "repeat" in part else _looped(part["optional"])
 
 
 def _align(performed: Sequence[str], ideal: Ideal) -> list[Move]:

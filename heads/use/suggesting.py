@@ -63,9 +63,8 @@ def suggest(
     for name in _unlabelled(study, context.task):
         video = recogniser.find(study.videos[name])
         predictions, duration_s = recogniser.predict(video), video.facts.duration_s
-        uncertainty = 100 * (1 - float(predictions.probabilities.max(1).mean()))
         found = stretches_of(predictions, duration_s, context.brief_s)
-        ranked.append((uncertainty, name, duration_s, found))
+        ranked.append((predictions.uncertainty, name, duration_s, found))
     ranked.sort(key=lambda row: -row[0])
 
     suggestions = []
