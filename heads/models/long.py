@@ -45,7 +45,9 @@ class LongHead(Head):
         logits: list[Tensor] = []
         states = list(state or [None] * len(self.stages))
         for number, stage in enumerate(self.stages):
-            found, states[number] = stage(logits[-1].softmax(-1) if logits else rows, states[number])
+            found, states[number] = stage(
+                logits[-1].softmax(-1) if logits else rows, states[number]
+            )
             logits.append(logits[-1] + found if logits else found)
         return logits, states
 

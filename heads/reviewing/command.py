@@ -41,7 +41,7 @@ class Review:
 
 
 def review(
-    run: str | Path | Run,
+    run: str | Path | Run | Recogniser,
     videos: str | Path | Iterable[str | Path],
     out: str | Path,
     *,

@@ -43,7 +43,7 @@ def predict(
     """
     if (to := to.lower()) not in WRITERS:
         raise UnknownName("format to write", to, WRITERS)
-    recogniser = model if isinstance(model, Recogniser) else open_recogniser(model, **opening)
+    recogniser = open_recogniser(model, **opening)
     outputs = Outputs(Path(out).expanduser())
     check_folder(outputs.folder, recogniser.study)
     given = [videos] if isinstance(videos, str | Path) else videos

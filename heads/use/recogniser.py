@@ -135,7 +135,7 @@ class Recogniser:
 
 
 def open_recogniser(
-    source: str | Path | Run,
+    source: str | Path | Run | Recogniser,
     *,
     study: str | Path = ".",
     device: str | None = None,
@@ -143,11 +143,13 @@ def open_recogniser(
     fold: int | None = None,
     allow: Collection[str] = (),
 ) -> Recogniser:
-    """From a run's name or folder, or a model file.
+    """From a run's name or folder, or a model file. One that is open is given back as it is.
 
     A run with several seeds gives its first, unless `seed` names another. `fold` keeps only that
     fold, counted from 0. `allow` names the 'module:name' code that a model file may import.
     """
+    if isinstance(source, Recogniser):
+        return source
     folder = Study(study)
     if not isinstance(source, Run) and is_model_file(source, study):
         if seed is not None:

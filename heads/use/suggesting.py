@@ -14,7 +14,7 @@ from featbank.study.folder import Study
 from featbank.timeline import Segment
 from heads.runs import Run
 from heads.use.outputs import Outputs, check_folder
-from heads.use.recogniser import open_recogniser
+from heads.use.recogniser import Recogniser, open_recogniser
 from heads.use.stretches import stretches_of
 
 DRAFTS = "drafts"
@@ -36,7 +36,7 @@ class Suggestion:
 
 
 def suggest(
-    run: str | Path | Run,
+    run: str | Path | Run | Recogniser,
     *,
     out: str | Path | None = None,
     to: str | None = None,

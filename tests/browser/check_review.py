@@ -30,7 +30,7 @@ def folder(tmp_path_factory):
     ideal = [AWKWARD[n] for n in (0, 1, 3, 4)]  # so the third gesture is extra
     write(root / "study.toml", tomli_w.dumps({"ideal": ideal, "gestures": {"<b>": DESCRIPTION}}))
     run = heads.train("linear", study=root, split="2fold", steps=30)
-    heads.review(run, VIDEOS[:2], root / "review", study=root)
+    heads.review(run, VIDEOS[:2], root / "review", study=root, min_confidence=1)
     moved = shutil.move(root / "review", tmp_path_factory.mktemp("away") / "a #1 é")
     shutil.rmtree(root)
     return moved
@@ -100,7 +100,7 @@ def test_departures_and_doubts_link_to_their_moments(page):
     link.click()
     assert video(page, "v.currentTime") == pytest.approx(2 * GESTURE_S, abs=0.01)
     assert texts(page, "[data-now=labels] .chip") == [AWKWARD[2]]
-    doubt = page.find_elements(CSS, "#uncertain a")[-1]  # red and green each have two names
+    doubt = page.find_elements(CSS, "#uncertain a")[-1]
     doubt.click()
     assert doubt.text.startswith(f"0:{int(video(page, 'v.currentTime')):02}")
 
