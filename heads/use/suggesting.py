@@ -14,7 +14,7 @@ from featbank.study.folder import Study
 from featbank.timeline import Segment
 from heads.runs import Run
 from heads.use.outputs import Outputs, check_folder
-from heads.use.recogniser import open_recogniser
+from heads.use.recogniser import Recogniser, open_recogniser
 from heads.use.stretches import stretches_of
 
 DRAFTS = "drafts"
@@ -36,7 +36,7 @@ class Suggestion:
 
 
 def suggest(
-    run: str | Path | Run,
+    run: str | Path | Run | Recogniser,
     *,
     out: str | Path | None = None,
     to: str | None = None,
@@ -63,9 +63,8 @@ def suggest(
     for name in _unlabelled(study, context.task):
         video = recogniser.find(study.videos[name])
         predictions, duration_s = recogniser.predict(video), video.facts.duration_s
-        uncertainty = 100 * (1 - float(predictions.probabilities.max(1).mean()))
         found = stretches_of(predictions, duration_s, context.brief_s)
-        ranked.append((uncertainty, name, duration_s, found))
+        ranked.append((predictions.uncertainty, name, duration_s, found))
     ranked.sort(key=lambda row: -row[0])
 
     suggestions = []
