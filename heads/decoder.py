@@ -12,7 +12,10 @@ from featbank.timeline import Segment
 
 Doubles = NDArray[np.float64]
 
-UNSEEN = 0.3  # how often each transition counts as seen already, so that any order can be reported
+# The share of changes that may go to any gesture, however many videos keep to one order. With
+# less, the best path would explain a skipped gesture by inventing it for a moment.
+SURPRISE = 0.1
+UNSEEN = 0.1  # how often each change counts as seen already
 ONLINE_POWER, OFFLINE_POWER = 60.0, 5.0  # to which a second of a head's probabilities is raised
 FLOOR = 1e-100
 MAX_LAG_S = 2  # waiting longer changes next to nothing
@@ -36,10 +39,12 @@ def learn_transitions(
             after.start_s - before.end_s <= max_gap_s
         )
     np.fill_diagonal(follows, 0)
+    others = (1 - np.eye(len(gestures))) / max(len(gestures) - 1, 1)
     kinds = [number[segment.label] for segment in segments]
     rows = np.bincount(kinds, lengths_s * float(fps), len(gestures))
     leaves = np.minimum(np.bincount(kinds, minlength=len(gestures)).clip(1) / (rows + 1), 0.5)
-    shares = follows / np.maximum(follows.sum(1, keepdims=True), UNSEEN)
+    usual = follows / np.maximum(follows.sum(1, keepdims=True), UNSEEN)
+    shares = (1 - SURPRISE) * usual + SURPRISE * others
     transitions: Doubles = np.diag(1 - leaves) + leaves[:, None] * shares
     return transitions
 

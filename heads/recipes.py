@@ -32,7 +32,7 @@ DEFAULT = Recipe(
     optimiser="adamw",
     learning_rate=4e-3,
     batch=16,
-    length=200,
+    length=500,
     weight_decay=0.05,
     label_smoothing=0.1,
     smoothing=0.3,
@@ -40,7 +40,7 @@ DEFAULT = Recipe(
     speed=1.4,
     blending=0.8,
     noise=0.8,
-    look=2.0,
+    look=1.0,
     dropout=0.2,
 )
 GAZIS = Recipe(

@@ -43,7 +43,7 @@ def test_order_and_durations_come_from_the_labels():
     found = learn_transitions([video("abcd", [2, 8, 4, 4])] * 10, GESTURES, FPS)
     np.testing.assert_allclose(found.sum(1), 1)
     np.testing.assert_allclose(1 / (1 - found.diagonal()), [10, 40, 20, 20], rtol=0.02)
-    assert found[0, 1] > 20 * found[0, 2] > 0
+    assert found[0, 1] > 10 * found[0, 2] > 0
 
 
 def test_gestures_on_either_side_of_a_hidden_one_are_not_neighbours():
