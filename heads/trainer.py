@@ -24,6 +24,7 @@ from heads.model import Layout, Model
 from heads.models import find_window_head
 from heads.planning import Plan
 
+CALIBRATION_SHARE = 0.5  # of the steps, for the model that finds the temperature
 USUAL_TEMPERATURE = 2.0  # of a decoder, where no video is left to calibrate on
 
 
@@ -92,7 +93,9 @@ class Trainer:
         with seeded("calibration", self._fold.name):
             layout = replace(self._layout, heads=self._layout.heads[:1])
             model = self._untrained(layout, {v: train[v] for v in train if v not in withheld})
-            fit(model.heads[0], self._batches_without(withheld), self._recipe)
+            batches = self._batches_without(withheld)
+            batches.steps = math.ceil(CALIBRATION_SHARE * batches.steps)
+            fit(model.heads[0], batches, self._recipe)
         return self._calibrate(model, {video: train[video] for video in withheld})
 
     def _untrained(self, layout: Layout, labels: Labels) -> Model:
