@@ -46,7 +46,7 @@ def rates(work: dict[str, Callable[[], torch.Tensor]], rounds: int) -> dict[str,
 def time_model(weights: str, video: Path) -> float:
     device = find_device(None)
     dtype = torch.float16 if device.type == "cuda" else torch.float32
-    source = resolve(Study(), "i3d", weights=weights)
+    source = resolve(Study(), "i3d", weights=weights, views=1)
     network, geometry = (
         load_backbone(source.spec, source.weights[0]).to(device),
         source.spec.geometry,
@@ -105,7 +105,7 @@ def main() -> None:
             path.hardlink_to(paths[0])
         bare = time_model(options.weights, options.video or paths[0])
         if options.videos:
-            command = ("extract", "--study", study, "--weights", options.weights)
+            command = ("extract", "--study", study, "--weights", options.weights, "--views", "1")
             rate = 5 * options.seconds * options.videos / time_command(*command)
             print(f"featbank extract, {options.videos} × {options.seconds} s of SD H.264, all told")
             print(f"  {rate:.1f} volumes/s: {rate / bare:.0%} of the bare model")

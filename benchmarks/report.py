@@ -73,7 +73,9 @@ def main():
         if not (root / "runs").exists():
             root.mkdir(exist_ok=True)
             make_study(root, asked.videos, random)
-            featbank.extract("report:build", study=root, weights="random", fps=1, device="cpu")
+            featbank.extract(
+                "report:build", study=root, weights="random", fps=1, grid=0, views=1, device="cpu"
+            )
             model = heads.train("linear", study=root, name="run-0", steps=20, device="cpu")
             for number in range(1, asked.runs):
                 add_run(model, f"run-{number}", random)

@@ -13,7 +13,7 @@ from heads.models.base import Head
 from heads.projection import beside_change
 from heads.recipes import Recipe
 
-CROP_ROWS, BLEND_ROWS = 96, 8
+CROP_ROWS, BLEND_ROWS, PIECE_ROWS = 96, 8, 12
 
 
 class Batch(NamedTuple):
@@ -52,19 +52,38 @@ class Crops:
         self._means = [examples.means(rows, whole=whole) for rows in examples.rows]
         looks = [examples.looks(rows, self._centres) for rows in examples.rows]
         self._looks = torch.block_diag(*(found / len(found) ** 0.5 for found in looks))
-        self.steps = recipe.steps(len(self._centres))
+        self.steps = recipe.steps(len(examples.targets))
+        # From a few instances of each gesture, a head would learn their order and not their look.
+        instances = sum(len(found) for v, found in examples.labels.items() if v not in without)
+        self._spliced = min(round(recipe.batch * len(examples.gestures) / instances), recipe.batch)
 
     def __call__(self, head: Head) -> Iterator[Batch]:
         examples, count, device = self._examples, self._recipe.batch, self._examples.device
         scored = head.training_places(CROP_ROWS).to(device)
         offsets = torch.arange(CROP_ROWS + head.delay, device=device) - scored[len(scored) // 2]
         while True:
-            centres = self._centres[torch.randint(len(self._centres), (count, 1), device=device)]
+            centres = self._draw(count, 1).repeat(1, len(offsets))
             speeds = self._recipe.speed ** (2 * torch.rand(count, 1, device=device) - 1)
             wanted = centres + (offsets * speeds).round().long()
+            if self._spliced:
+                centres[: self._spliced], wanted[: self._spliced] = self._pieces(
+                    len(offsets), scored
+                )
             places = examples.inside(wanted, centres)
             targets = examples.targets[places].where(places == wanted, UNLABELLED)
             yield Batch(self._changed(places), scored, targets[:, scored])
+
+    def _draw(self, *shape: int) -> Tensor:
+        return self._centres[torch.randint(len(self._centres), shape, device=self._centres.device)]
+
+    def _pieces(self, length: int, scored: Tensor) -> tuple[Tensor, Tensor]:
+        """Crops made of pieces from anywhere: where each row's piece starts, and the row's place."""
+        ticks = torch.arange(length, device=scored.device)
+        is_cut = torch.rand(self._spliced, length, device=scored.device) < 1 / PIECE_ROWS
+        is_cut[:, scored[0]] = True  # so that at least one scored row has a label
+        starts = (ticks * is_cut).cummax(1).values
+        centres = self._draw(self._spliced, length).gather(1, starts)
+        return centres, centres + ticks - starts
 
     def _changed(self, places: Tensor) -> Tensor:
         examples, recipe, count = self._examples, self._recipe, len(places)

@@ -45,7 +45,7 @@ class Examples:
         return sum(rows.shape[-1] for rows in self.rows)
 
     def inside(self, places: Tensor, centres: Tensor) -> Tensor:
-        """The places (B, T), each moved into the video of its centre (B, 1)."""
+        """The places (B, T), each moved into the video of its centre."""
         return places.clamp(self.first[self.video[centres]], self.last[self.video[centres]])
 
     def labelled(self, without: Sequence[str] = ()) -> Tensor:

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+ROWS_PER_STEP, FEWEST_STEPS = 12, 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
@@ -11,6 +13,7 @@ class Recipe:
     batch: int
     length: int
     in_epochs: bool = False  # else `length` counts steps
+    shortens: bool = False  # for a small study, which takes fewer steps to learn
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
     smoothing: float = 0.0  # the weight of the loss on changes between neighbouring rows
@@ -25,6 +28,8 @@ class Recipe:
     as_published: bool = False
 
     def steps(self, examples: int) -> int:
+        if self.shortens:
+            return min(max(examples // ROWS_PER_STEP, FEWEST_STEPS), self.length)
         return self.length * (math.ceil(examples / self.batch) if self.in_epochs else 1)
 
 
@@ -33,6 +38,7 @@ DEFAULT = Recipe(
     learning_rate=4e-3,
     batch=16,
     length=500,
+    shortens=True,
     weight_decay=0.05,
     label_smoothing=0.1,
     smoothing=0.3,
@@ -54,4 +60,6 @@ MEN = Recipe(
 def find_recipe(name: str, head: str, *, steps: int | None, batch: int | None) -> Recipe:
     recipe = DEFAULT if name == "default" else MEN if head in ("mha", "linear") else GAZIS
     recipe = replace(recipe, batch=batch or recipe.batch)
-    return recipe if steps is None else replace(recipe, length=steps, in_epochs=False)
+    return (
+        recipe if steps is None else replace(recipe, length=steps, in_epochs=False, shortens=False)
+    )

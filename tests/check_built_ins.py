@@ -1,4 +1,4 @@
-"""The built-in comparisons, tried on the demo study. It takes minutes: pytest tests/check_built_ins.py"""
+"""The built-ins, tried on the demo study. It takes minutes: pytest tests/check_built_ins.py"""
 
 import shutil
 

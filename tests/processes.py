@@ -25,7 +25,7 @@ LENGTHS = (20, 270, 40, 30)  # one has two chunks
 
 
 def extract(study):
-    return featbank.extract(NAME, study=study, name="set", grid=2, device="cpu")
+    return featbank.extract(NAME, study=study, name="set", grid=2, views=1, device="cpu")
 
 
 def arrays(found):

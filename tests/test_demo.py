@@ -14,7 +14,7 @@ def test_the_synthetic_study_can_be_learned_with_a_random_backbone(tmp_path):
     assert len(np.unique(orders, axis=0)) > 1
     featbank.extract("i3d", study=tmp_path, views=2, **TINY)
     assert (
-        heads.train("mha", study=tmp_path, steps=60).scores["frame"]["accuracy"] > 40
+        heads.train("mha", study=tmp_path, steps=60, batch=8).scores["frame"]["accuracy"] > 40
     )  # chance: 20
 
 

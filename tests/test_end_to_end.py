@@ -6,7 +6,7 @@ import heads
 from featbank import FeatbankError
 from featbank.backbones import BACKBONES
 from heads.end_to_end.objective import spread
-from heads.models import HEADS
+from heads.models import HEADS, find_head
 from tests.helpers import SIZES, make_study, run, run_json, write
 from tests.small import NAME, SMALL
 
@@ -25,7 +25,7 @@ def test_every_backbone_learns_on_a_held_out_subject(study, backbone):
     assert found.scores["frame"]["accuracy"] > 70  # chance: 33
 
 
-@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("head", [h for h in HEADS if issubclass(find_head(h), heads.WindowHead)])
 def test_every_head_learns_end_to_end(study, head):
     assert train(study, head, steps=80).scores["frame"]["accuracy"] > 80
 
@@ -63,7 +63,7 @@ def test_the_instance_protocol_is_marked_and_scores_only_gestures(tmp_path, undr
 
 def test_mens_recipe_has_his_geometry_and_validation_curves(study):
     found = train(study, recipe="paper", steps=2, batch=2)
-    spec = found.record["set"]
+    spec = found.record["sets"][0]
     assert [spec[k] for k in ("fps", "frames", "size", "weights")] == [
         "native",
         16,

@@ -59,7 +59,7 @@ def test_the_mstcn_layout_is_what_that_code_reads(banked, tmp_path):
 
 @pytest.mark.parametrize("out", ["x.h5", "x"])
 def test_a_round_trip_gives_the_same_run_without_videos(study, empty, tmp_path, out):
-    featbank.extract(NAME, study=study)
+    featbank.extract(NAME, study=study, grid=0, views=1)
     featbank.export_features(tmp_path / out, study=study)
     featbank.import_features(tmp_path / out, study=empty)
     ours, theirs = (heads.train(study=s, **QUICK).summary() for s in (study, empty))

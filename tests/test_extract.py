@@ -100,7 +100,7 @@ def test_only_what_is_missing_or_stale_is_extracted(banked):
 
 
 def test_other_settings_under_one_name_are_refused(banked):
-    with pytest.raises(FeatbankError, match=r"grid is 2, not 3; views is 2, not 1.*--name"):
+    with pytest.raises(FeatbankError, match=r"grid is 2, not 3; views is 2, not 3.*--name"):
         featbank.extract("resnet18", study=banked, grid=3, **TINY)
 
 
@@ -180,7 +180,7 @@ def test_an_interruption_loses_only_the_videos_in_progress(tmp_path, network, ho
     videos = {f"v{seed}": noise(seed, 8 if seed == 0 else 150) for seed in range(4)}
     for name, frames in videos.items():
         write_video(tmp_path / f"videos/{name}.mkv", frames)
-    command = [*FEATBANK, "extract", "--study", *map(str, (tmp_path, *TINY_FLAGS))]
+    command = [*FEATBANK, "extract", "--study", *map(str, (tmp_path, *TINY_FLAGS, "--views", 1))]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while not any(tmp_path.glob("bank/i3d.zarr/v0*")) and process.poll() is None:
             time.sleep(0.005)
@@ -188,7 +188,7 @@ def test_an_interruption_loses_only_the_videos_in_progress(tmp_path, network, ho
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == {"SIGINT": 130, "SIGKILL": -9}[how]
     assert 0 < len(featbank.open_bank(tmp_path)["i3d"]) < len(videos)
-    finished = featbank.extract(study=tmp_path, **TINY)
+    finished = featbank.extract(study=tmp_path, views=1, **TINY)
     for name, frames in videos.items():
         assert_plain(finished[name], network, frames)
     assert not [path for path in (tmp_path / "bank/.staging").iterdir() if path.is_dir()]

@@ -139,9 +139,9 @@ def test_a_full_disk_is_named_and_loses_nothing(study, right, file_limit, size, 
 @pytest.mark.parametrize("store", ["bank", "cache"])
 def test_a_decoder_that_dies_quietly_stores_nothing(study, right, store, monkeypatch):
     shutil.rmtree(study / store)
-    whole = sampling.sample_frames
+    whole = sampling.shown_frames
     with monkeypatch.context() as patch:
-        patch.setattr(sampling, "sample_frames", lambda *a, **k: islice(whole(*a, **k), 20))
+        patch.setattr(sampling, "shown_frames", lambda *a, **k: islice(whole(*a, **k), 20))
         with pytest.raises(FeatbankError, match=r"A1.mkv: decoding ended after 4.0 s of 6.0 s"):
             fill(store, study)
     assert fill(store, study) == right[store]

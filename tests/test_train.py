@@ -25,7 +25,7 @@ class OwnHead(heads.WindowHead):
 
 
 def train(root, head="mha", **options):
-    return heads.train(head, study=root, **{"steps": 15, "device": "cpu"} | options)
+    return heads.train(head, study=root, **{"steps": 15, "batch": 2, "device": "cpu"} | options)
 
 
 def held_out(found, video="A1"):
@@ -35,7 +35,18 @@ def held_out(found, video="A1"):
 @pytest.mark.parametrize("head", [*HEADS, f"{__name__}:OwnHead"])
 def test_every_head_learns_on_held_out_subjects(banked, head):
     found = run_json(
-        "heads", "train", "--study", banked, "--head", head, "--annot", 0.6, "--steps", 60
+        "heads",
+        "train",
+        "--study",
+        banked,
+        "--head",
+        head,
+        "--annot",
+        0.6,
+        "--steps",
+        60,
+        "--batch",
+        2,
     )
     assert found["frame"]["accuracy"] > 80
     assert found["clip"]["accuracy"] == found["gesture"]["macro_f1"] == 100
@@ -57,7 +68,7 @@ def test_the_papers_heads_have_their_width_and_schedule(banked, head, parameters
     write(
         banked / "mine.csv", "video,fold\nA1,test\nA2,test\nB1,train\nB2,train\nC1,train\nC2,train"
     )
-    found = train(banked, head, recipe="paper", split="mine.csv", steps=None)
+    found = train(banked, head, recipe="paper", split="mine.csv", steps=None, batch=None)
     curve = found.record["folds"][0]["curve"]
     assert (found.record["parameters"], curve[-1]["step"]) == (parameters, steps)
     assert curve[-1]["loss"] < curve[0]["loss"]
@@ -78,7 +89,7 @@ def test_a_seed_reproduces_a_run_and_changes_only_training(banked):
 def test_later_frames_change_no_earlier_prediction(tmp_path, lookahead):
     def predict(frames):
         write_video(tmp_path / "videos/a.mkv", frames)
-        featbank.extract("i3d", study=tmp_path, **TINY)
+        featbank.extract("i3d", study=tmp_path, views=1, **TINY)
         found = train(tmp_path, split="mine.csv", lookahead=lookahead)
         assert found.summary()["lookahead_s"] == lookahead
         return held_out(found, "a")

@@ -116,9 +116,9 @@ def test_the_papers_warm_up_leaves_the_backbone_as_it_was(study, monkeypatch):
 
 
 def test_each_video_is_decoded_once_and_the_cache_changes_nothing(study, monkeypatch):
-    decoded, sample = [], sampling.sample_frames
+    decoded, sample = [], sampling.shown_frames
     monkeypatch.setattr(
-        sampling, "sample_frames", lambda *a, **k: decoded.append(a[0]) or sample(*a, **k)
+        sampling, "shown_frames", lambda *a, **k: decoded.append(a[0]) or sample(*a, **k)
     )
     cached = tune(study)
     assert len(decoded) == 6
@@ -192,7 +192,7 @@ def test_tuned_weights_carry_their_history(study, tmp_path):
         ({"objective": "next"}, "no objective 'next'"),
         ({"recipe": "papers"}, "Did you mean 'paper'"),
         ({"videos": "x"}, "has no labels"),
-        ({"backbone": "vjepa2"}, "too large to tune"),
+        ({"backbone": "vjepa2"}, "cannot be tuned"),
         ({"steps": 0}, "at least 1"),
     ],
 )

@@ -126,7 +126,7 @@ def _training(row: Row) -> str:
     how = f"by the {row.settings.recipe} recipe"
     if recipe:
         phases = recipe.get("phases") or [recipe]
-        length = counted(
+        length = "up to " * recipe.get("shortens", False) + counted(
             sum(p["length"] for p in phases), "epoch" if recipe["in_epochs"] else "step"
         )
         rates = _listed(f"{p[k]:g}" for p in phases for k in p if k.endswith("_rate"))
