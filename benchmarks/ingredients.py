@@ -25,7 +25,7 @@ from heads.planning import Plan, Planner
 from heads.recipes import Recipe
 from heads.scoring.frames import Labels, frame_scores
 
-OFF = {"centred": False, "look": 0, "noise": 0, "speed": 1, "smoothing": 0, "blending": 0}
+OFF = {"centred": False, "noise": 0, "speed": 1, "smoothing": 0, "blending": 0}
 
 
 def variants(plan: Plan, examples: Examples) -> dict[str, tuple[Examples, Recipe, list[int]]]:

@@ -41,7 +41,7 @@ class Clips:
 
 
 class Crops:
-    """Long stretches of the videos, each changed as another operator's might differ."""
+    """Long stretches of the videos, each from a random view, with its own speed and noise."""
 
     def __init__(
         self, examples: Examples, recipe: Recipe, *, whole: bool, without: Sequence[str] = ()
@@ -50,8 +50,6 @@ class Crops:
         self._examples, self._recipe = examples, recipe
         self._centres = examples.labelled(without)
         self._means = [examples.means(rows, whole=whole) for rows in examples.rows]
-        looks = [examples.looks(rows, self._centres) for rows in examples.rows]
-        self._looks = torch.block_diag(*(found / len(found) ** 0.5 for found in looks))
         self.steps = recipe.steps(len(examples.targets))
         # From a few instances of each gesture, a head would learn their order and not their look.
         instances = sum(len(found) for v, found in examples.labels.items() if v not in without)
@@ -77,7 +75,7 @@ class Crops:
         return self._centres[torch.randint(len(self._centres), shape, device=self._centres.device)]
 
     def _pieces(self, length: int, scored: Tensor) -> tuple[Tensor, Tensor]:
-        """Crops made of pieces from anywhere: where each row's piece starts, and the row's place."""
+        """Crops of pieces from anywhere: where each row's piece starts, and the row's place."""
         ticks = torch.arange(length, device=scored.device)
         is_cut = torch.rand(self._spliced, length, device=scored.device) < 1 / PIECE_ROWS
         is_cut[:, scored[0]] = True  # so that at least one scored row has a label
@@ -86,7 +84,7 @@ class Crops:
         return centres, centres + ticks - starts
 
     def _changed(self, places: Tensor) -> Tensor:
-        examples, recipe, count = self._examples, self._recipe, len(places)
+        examples, recipe = self._examples, self._recipe
         sizes = [(len(rows), rows.shape[1]) for rows in examples.rows]
         starts = [size * torch.randint_like(places[:, :1], views) for views, size in sizes]
 
@@ -104,11 +102,8 @@ class Crops:
                 part.lerp_(other, shares)
         rows = torch.cat(parts, dim=-1)
         rows.add_(torch.empty_like(rows).uniform_(-recipe.noise, recipe.noise))
-        look = torch.randn(count, 1, len(self._looks), device=rows.device) @ self._looks
-        rows.add_(look, alpha=recipe.look)
         if recipe.centred:
-            means = torch.cat(take(self._means, places), dim=-1)
-            rows = beside_change(rows, means.add_(look, alpha=recipe.look))
+            rows = beside_change(rows, torch.cat(take(self._means, places), dim=-1))
         return rows.mul_(F.dropout(torch.ones_like(rows[:, :1]), recipe.dropout))
 
     def _spans(self, places: Tensor) -> tuple[Tensor, Tensor]:

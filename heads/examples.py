@@ -68,20 +68,3 @@ class Examples:
             v.mean(1, keepdim=True).expand_as(v) if whole else RunningMean()(v) for v in videos
         )
         return torch.cat(list(found), dim=1)
-
-    def looks(self, rows: Tensor, places: Tensor) -> Tensor:
-        """How each pass over a video differs from the others, gestures aside: (passes, width).
-
-        This is what a new operator, camera or light does to a set's rows.
-        """
-        rows, gestures = rows[:, places], self.targets[places]
-        residuals = rows - _group_means(rows, gestures).mean(0)[gestures]
-        videos = self.video[places].unique(return_inverse=True)[1]
-        return _group_means(residuals, videos).flatten(0, 1)
-
-
-def _group_means(rows: Tensor, groups: Tensor) -> Tensor:
-    """(views, N, width) to (views, groups, width), in an order that a GPU also keeps."""
-    counts = groups.bincount().tolist()
-    parts = rows[:, groups.argsort(stable=True)].split(counts, dim=1)
-    return torch.stack([part.sum(1) / max(part.shape[1], 1) for part in parts], dim=1)

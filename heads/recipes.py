@@ -22,7 +22,6 @@ class Recipe:
     speed: float = 1.0  # up to this many times faster or slower
     blending: float = 0.0  # the most that a span of a set tuned with labels takes from another
     noise: float = 0.0  # the largest that is added to a value
-    look: float = 0.0  # an offset for the whole crop, in spreads of those between videos
     dropout: float = 0.0
     # A full-width head on the plain pooled rows, trained at one rate on clips inside gestures.
     as_published: bool = False
@@ -46,7 +45,6 @@ DEFAULT = Recipe(
     speed=1.4,
     blending=0.8,
     noise=0.8,
-    look=1.0,
     dropout=0.2,
 )
 GAZIS = Recipe(
