@@ -51,7 +51,7 @@ def live(
     from heads.use.live.following import follow
 
     model, asked = heads.open_recogniser(run, **settings), dict(p.split("=", 1) for p in inputs)
-    shown = nullcontext(_print) if as_json else display(model.gestures, model.context.descriptions)
+    shown = nullcontext(_print) if as_json else display(model.gestures, model.descriptions)
     with shown as tell, _stopping() as stop:
         session = follow(model, source, tell, out=out, wait=not no_wait, options=asked, stop=stop)
     click.echo(

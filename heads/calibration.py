@@ -14,18 +14,25 @@ WITHHELD_EVERY = 3
 
 
 def videos_to_withhold(recordings: Mapping[str, Recording], videos: Iterable[str]) -> list[str]:
-    """Those of a third of the subjects, or of the videos. None if there is only one."""
+    """Those of a third of the subjects, or of the videos. There are none if there is only one."""
     chosen = [recordings[video] for video in videos]
     groups = group_videos(chosen, "subject")
     groups = groups if len(groups) > 1 else group_videos(chosen, None)
     return [video for group in groups[1::WITHHELD_EVERY] for video in group]
 
 
-def fit_temperature(scores: Doubles, truth: Sequence[str | None], gestures: Sequence[str]) -> float:
+def usual_temperature(power: float) -> float:
+    """Of a decoder that raises each row to this power, where nothing is left to calibrate on."""
+    return power + 1
+
+
+def fit_temperature(
+    scores: Doubles, truth: Sequence[str | None], gestures: Sequence[str]
+) -> float | None:
     """The one with the lowest Brier score, which a few confident mistakes do not rule."""
     labelled = [row for row, label in enumerate(truth) if label is not None]
     if not labelled:
-        return 1.0
+        return None
     right = torch.tensor([[float(truth[row] == name) for name in gestures] for row in labelled])
     kept = torch.from_numpy(scores[labelled])
     errors = [((kept / t).softmax(1) - right).square().sum().item() for t in TEMPERATURES]

@@ -28,11 +28,12 @@ def learn_transitions(
 
     The diagonal comes from each gesture's mean duration, and the rest from what followed it.
     """
-    videos, number = [sorted(found) for found in labels], {g: n for n, g in enumerate(gestures)}
+    number = {gesture: index for index, gesture in enumerate(gestures)}
+    videos = [sorted(segment for segment in found if segment.label in number) for found in labels]
     segments = [segment for found in videos for segment in found]
     lengths_s = np.array([float(segment.end_s - segment.start_s) for segment in segments])
     # A longer gap could hide a gesture that has no label, or one outside the budget.
-    max_gap_s = np.quantile(lengths_s, 0.1) / 2
+    max_gap_s = np.quantile(lengths_s, 0.1) / 2 if segments else 0
     follows = np.full((len(gestures), len(gestures)), UNSEEN)
     for before, after in (pair for found in videos for pair in pairwise(found)):
         follows[number[before.label], number[after.label]] += (
@@ -40,7 +41,7 @@ def learn_transitions(
         )
     np.fill_diagonal(follows, 0)
     others = (1 - np.eye(len(gestures))) / max(len(gestures) - 1, 1)
-    kinds = [number[segment.label] for segment in segments]
+    kinds = np.array([number[segment.label] for segment in segments], int)
     rows = np.bincount(kinds, lengths_s * float(fps), len(gestures))
     leaves = np.minimum(np.bincount(kinds, minlength=len(gestures)).clip(1) / (rows + 1), 0.5)
     usual = follows / np.maximum(follows.sum(1, keepdims=True), UNSEEN)

@@ -25,7 +25,9 @@ def outcomes(plan: Plan, device: str | None) -> Iterator[Outcome]:
             kept.clear()
             trainer = None if reads == "logits" else Trainer(plan, fold, sets)
             for seed in settings.seeds:
-                model, curve = trainer.train(seed) if trainer else (ready_model(plan, *stored), [])
+                model, curve = (
+                    trainer.train(seed) if trainer else (ready_model(plan, fold, *stored), [])
+                )
                 started, predictions = time.perf_counter(), {}
                 for video in fold.test:
                     found = model.predict([features.read(video) for features in sets]).numpy()

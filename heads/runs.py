@@ -177,6 +177,15 @@ def list_runs(study: str | Path = ".") -> list[Run]:
     return [Run(path) for path in _paths(study).values()]
 
 
+def readable_runs(study: str | Path) -> dict[str, Run]:
+    """For work on one run, which the damage of another must not stop."""
+    runs = {}
+    for name, path in _paths(study).items():
+        with suppress(FeatbankError):
+            runs[name] = Run(path)
+    return runs
+
+
 def load(
     run: str | Path, study: str | Path = ".", *, allow: Collection[str] = ()
 ) -> "Run | Recogniser":

@@ -82,7 +82,7 @@ class Settings:
         parts = ["+".join(map(slug, group)) for group in groups]
         if self.average > 1:
             parts.insert(-1, f"x{self.average}")
-        if self.decoder != decodes_unasked(self.recipe, end_to_end=bool(joint)):
+        if self.decoder != decodes_unasked(self.recipe, self.head, end_to_end=bool(joint)):
             parts.append("decoded" if self.decoder else "undecoded")
         if self.annot != 1:
             parts.append(f"annot{100 * self.annot:g}")
@@ -120,8 +120,9 @@ def parse_lookahead(value: object) -> float | None:
     )
 
 
-def decodes_unasked(recipe: str, *, end_to_end: bool) -> bool:
-    return recipe == "default" and not end_to_end
+def decodes_unasked(recipe: str, head: str, *, end_to_end: bool) -> bool:
+    """Not for the papers' models, nor for the baseline that knows nothing of time."""
+    return recipe == "default" and head != "argmax" and not end_to_end
 
 
 def validates_unasked(recipe: str, split: object, *, end_to_end: bool) -> bool:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from featbank.bank import FeatureSet
 from featbank.clips import clip_rows
 from featbank.devices import seeded
 from featbank.splits import Fold, Labels
 from heads.batches import Clips, Crops
-from heads.calibration import fit_temperature, videos_to_withhold
+from heads.calibration import fit_temperature, usual_temperature, videos_to_withhold
 from heads.decoder import MAX_LAG_S, Doubles, evidence_power, learn_transitions
 from heads.examples import Examples
 from heads.features import Features
@@ -25,7 +25,6 @@ from heads.models import find_window_head
 from heads.planning import Plan
 
 CALIBRATION_SHARE = 0.5  # of the steps, for the model that finds the temperature
-USUAL_TEMPERATURE = 2.0  # of a decoder, where no video is left to calibrate on
 
 
 def what_to_read(plan: Plan, sets: Sequence[FeatureSet]) -> str:
@@ -36,13 +35,10 @@ def what_to_read(plan: Plan, sets: Sequence[FeatureSet]) -> str:
     return "rows" if plan.recipe.as_published else "all"
 
 
-def ready_model(plan: Plan, stored: FeatureSet) -> Model:
+def ready_model(plan: Plan, fold: Fold, stored: FeatureSet) -> Model:
     """The argmax head on the logits of a backbone's own classifier."""
-    shape = _shape(plan, len(stored.gestures), lag=0) | {"probe": False}
-    layout = Layout(
-        gestures=stored.gestures, reads="logits", heads=["argmax"], shape=shape, centred=False
-    )
-    return Model(layout, []).eval()
+    layout = _layout(plan, stored.gestures, "logits", len(stored.gestures))
+    return _untrained(plan, replace(layout, shape={**layout.shape, "probe": False}), [], fold.train)
 
 
 class Trainer:
@@ -52,19 +48,7 @@ class Trainer:
         self._plan, self._fold, self._sets, self._recipe = plan, fold, sets, plan.recipe
         with seeded(fold.name):
             self._examples = Examples(sets, fold.train)
-        decodes, centred = plan.settings.decoder, self._recipe.centred
-        # The decoder waits for up to half of the look-ahead, and the heads for the rest.
-        ahead = _rows_ahead(plan)
-        lag = min((ahead or 0) // 2, math.floor(MAX_LAG_S * plan.fps)) * decodes
-        self._layout = Layout(
-            gestures=self._examples.gestures,
-            reads=sets[0].reads,
-            heads=plan.settings.heads,
-            shape=_shape(plan, self._examples.width * (1 + centred), lag),
-            centred=centred,
-            evidence=evidence_power(plan.fps, None if ahead is None else lag) if decodes else None,
-            lag=lag,
-        )
+        self._layout = _layout(plan, self._examples.gestures, sets[0].reads, self._examples.width)
         self._batches = self._batches_without(())
 
     def train(self, seed: int) -> tuple[Model, Curve]:
@@ -77,19 +61,19 @@ class Trainer:
             curve = fit(first, self._batches, self._recipe, partial(self._validate, model))
         if not self._recipe.as_published:
             validation = self._fold.validation
-            found = self._calibrate(model, validation) if validation else self._temperature
-            model.temperature.fill_(found)
+            if found := self._calibrate(model, validation) if validation else self._temperature:
+                model.temperature.fill_(found)
         return model, curve
 
     @cached_property
-    def _temperature(self) -> float:
+    def _temperature(self) -> float | None:
         """From a further model, which trains without some of the videos and predicts those."""
         train = self._fold.train
         withheld = videos_to_withhold(self._plan.task.recordings, train)
         # A backbone that was tuned on these labels makes them look far easier than a new video's.
         is_seen = any(self._examples.saw_labels)
         if is_seen or not withheld or not len(self._examples.labelled(withheld)):
-            return USUAL_TEMPERATURE if self._layout.evidence else 1.0
+            return None
         with seeded("calibration", self._fold.name):
             layout = replace(self._layout, heads=self._layout.heads[:1])
             model = self._untrained(layout, {v: train[v] for v in train if v not in withheld})
@@ -99,11 +83,8 @@ class Trainer:
         return self._calibrate(model, {video: train[video] for video in withheld})
 
     def _untrained(self, layout: Layout, labels: Labels) -> Model:
-        model = Model(layout, self._examples.projections)
-        if layout.evidence:
-            transitions = learn_transitions(labels.values(), layout.gestures, self._plan.fps)
-            model.transitions.copy_(torch.from_numpy(transitions))
-        return model.to(self._examples.device).eval()
+        model = _untrained(self._plan, layout, self._examples.projections, labels)
+        return model.to(self._examples.device)
 
     def _batches_without(self, videos: Sequence[str]) -> Clips | Crops:
         if self._recipe.as_published:
@@ -111,7 +92,7 @@ class Trainer:
         whole = self._plan.settings.lookahead_s is None
         return Crops(self._examples, self._recipe, whole=whole, without=videos)
 
-    def _calibrate(self, model: Model, labels: Labels) -> float:
+    def _calibrate(self, model: Model, labels: Labels) -> float | None:
         return fit_temperature(*self._answers(model, labels), model.gestures)
 
     def _validate(self, model: Model) -> dict[str, float]:
@@ -130,16 +111,36 @@ class Trainer:
         return np.concatenate(scores), truth
 
 
-def _rows_ahead(plan: Plan) -> int | None:
-    seconds = plan.settings.lookahead_s
-    return None if seconds is None else math.floor(Fraction(str(seconds)) * plan.fps)
-
-
-def _shape(plan: Plan, width: int, lag: int) -> dict[str, Any]:
-    ahead = _rows_ahead(plan)
-    shape: dict[str, Any] = {"feature_dim": width, "look_ahead": ahead and ahead - lag}
+def _layout(plan: Plan, gestures: Sequence[str], reads: str, width: int) -> Layout:
+    asked, centred = plan.settings, plan.recipe.centred and reads != "logits"
+    seconds = asked.lookahead_s
+    ahead = None if seconds is None else math.floor(Fraction(str(seconds)) * plan.fps)
+    # The decoder waits for up to half of the look-ahead, and the heads for the rest.
+    lag = min((ahead or 0) // 2, math.floor(MAX_LAG_S * plan.fps)) * asked.decoder
+    shape = {"feature_dim": width * (1 + centred), "look_ahead": ahead and ahead - lag}
     if plan.recipe.as_published:
-        for name in plan.settings.heads:
-            find_window_head(name)
+        for name in asked.heads:
+            find_window_head(name)  # which refuses any other
         shape |= {"look_back": clip_rows(plan.spec.geometry) - 1, "narrow": False}
-    return shape
+    return Layout(
+        gestures=gestures,
+        reads=reads,
+        heads=asked.heads,
+        shape=shape,
+        centred=centred,
+        evidence=evidence_power(plan.fps, None if ahead is None else lag)
+        if asked.decoder
+        else None,
+        lag=lag,
+    )
+
+
+def _untrained(
+    plan: Plan, layout: Layout, projections: Sequence[nn.Module], labels: Labels
+) -> Model:
+    model = Model(layout, projections)
+    if layout.evidence:
+        transitions = learn_transitions(labels.values(), layout.gestures, plan.fps)
+        model.transitions.copy_(torch.from_numpy(transitions))
+        model.temperature.fill_(usual_temperature(layout.evidence))
+    return model.eval()

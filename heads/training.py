@@ -70,7 +70,8 @@ def train(
     check_schedule(recipe, steps, batch)
     if seeds < 1 or not 1 <= average <= MAX_AVERAGE:
         raise FeatbankError(f"--seeds must be 1 or more, and --average from 1 to {MAX_AVERAGE}.")
-    decoder = decodes_unasked(recipe, end_to_end=end_to_end) if decoder is None else decoder
+    head = ",".join(_names(head))
+    decoder = decodes_unasked(recipe, head, end_to_end=end_to_end) if decoder is None else decoder
     joint = EndToEnd(
         backbone=backbone,
         weights=None if weights is None else str(weights),
@@ -96,7 +97,7 @@ def train(
         settings = Settings(
             features=",".join(names) or None,
             end_to_end=joint if end_to_end else None,
-            head=",".join(_names(head)),
+            head=head,
             average=average,
             decoder=decoder,
             task=found.name,

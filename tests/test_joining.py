@@ -87,3 +87,40 @@ def test_a_document_makes_the_sets_that_its_models_join(trained, undrawn):
     assert all(step.cached for step in heads.plan_report(path, study=trained))
     methods = (trained / "reports/paper/methods.txt").read_text(encoding="utf-8")
     assert "joined with features from" in methods
+
+
+@pytest.mark.parametrize(
+    ("own", "model", "message"),
+    [
+        ("fps = 2", 'features = "frame,mine"', "line 9: sets at 5 and 2 fps cannot be joined"),
+        ("", 'features = "all,mine"', "line 9: The set 'all'"),
+        ("", 'features = "mien"', "line 9: .* Did you mean 'mine'"),
+        ("", f'backbone = "{NAME}"', "line 4: no model has 'mine'"),
+        ("", 'features = "mine"\nhead = "gru"\nrecipe = "paper"', "line 8: .* reads whole videos"),
+    ],
+)
+def test_a_join_that_cannot_run_is_refused_before_any_work(trained, own, model, message):
+    if "all" in model:
+        featbank.tune(study=trained, name="all", split="none", **SMALL | {"steps": 1})
+        model += '\nsplit = "louo"'
+    path = document(trained, f'[[set]]\nname = "mine"\nbackbone = "flow"\n{own}\n' + models(model))
+    with pytest.raises(FeatbankError, match=message):
+        heads.plan_report(path, study=trained)
+
+
+def test_a_frozen_set_takes_its_name_and_a_trial_keeps_the_rate_of_its_partner(trained, undrawn):
+    joined = models('features = "frame,mine"\nhead = "linear"\nsplit = "one.csv"')
+    path = document(trained, '[[set]]\nname = "mine"\nbackbone = "flow"\n' + joined)
+    assert heads.plan_report(path, study=trained)[0].name == "mine"
+    assert not heads.report(path, study=trained, quick=True).failed
+
+
+@pytest.mark.parametrize("head", ["argmax", "tcn"])
+def test_a_decoder_on_a_tuned_set_is_no_surer_than_it_should_be(trained, head):
+    featbank.tune(study=trained, name="tuned", split="one.csv", **SMALL | {"steps": 1})
+    plain, decoded = (
+        train(trained, head, features="tuned", decoder=on).predictions("A1").probabilities
+        for on in (False, True)
+    )
+    assert not np.allclose(plain, decoded)
+    assert decoded.max(1).mean() < plain.max(1).mean() + 0.2

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from featbank import FeatbankError, sample_frames
+from featbank import sample_frames
 from featbank.geometry import Crop
 from featbank.timeline import Timeline
 from featbank.video.facts import Reading
@@ -17,7 +17,7 @@ from heads.predictions import Predictions
 from heads.reporting.colours import UNLABELLED, gesture_colours
 from heads.use.overlay import write_overlay
 from tests.data.videos.barcode import read_index, read_patch
-from tests.helpers import COLOURS, VIDEOS, colour_frames, write, write_video
+from tests.helpers import COLOURS, VIDEOS, colour_frames, write_video
 
 MANIFEST = json.loads((VIDEOS / "manifest.json").read_text(encoding="utf-8"))["files"]
 AWKWARD = [
@@ -71,7 +71,8 @@ def source(tmp_path):
 
 
 def test_an_overlay_changes_gesture_with_the_picture_and_shows_no_future(source, tmp_path):
-    path = write_overlay(*source, tmp_path / "out.mp4", descriptions={"red": "long words " * 20})
+    path = tmp_path / "out.mp4"
+    write_overlay(*source, path, descriptions={"red": "long words " * 20})
     with av.open(path) as container:
         frames = [frame.to_ndarray(format="rgb24") for frame in container.decode()]
     assert len(frames) == 30
@@ -85,18 +86,3 @@ def test_an_overlay_changes_gesture_with_the_picture_and_shows_no_future(source,
     assert swatches == [named(frame[240, 240], COLOURS) for frame in frames]
     ribbon = [named(frames[19][528, column], drawn) for column in (80, 240, 400)]
     assert ribbon == ["red", "green", "not yet"]
-
-
-def test_an_overlay_replaces_only_an_overlay(source, tmp_path):
-    theirs = [write(tmp_path / "notes.mp4", "mine"), source[0]]
-    for path in theirs:
-        before = path.read_bytes()
-        with pytest.raises(FeatbankError, match="not ours to replace"):
-            write_overlay(*source, path)
-        assert path.read_bytes() == before
-    write_video(source[0], colour_frames(0, ["red"], 1)[:2])
-    first = write_overlay(*source, tmp_path / "out.mp4").read_bytes()
-    assert (
-        write_overlay(*source, tmp_path / "out.mp4", descriptions={"red": "x"}).read_bytes()
-        != first
-    )

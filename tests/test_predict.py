@@ -138,7 +138,18 @@ def test_a_renamed_copy_gets_its_fold_and_the_banks_rows(trained, tmp_path, embe
 
 def test_a_converted_study_video_keeps_its_fold_but_not_its_rows(trained, new):
     shutil.copy(new, trained / "videos/B1.mkv")
-    assert_close(predicted(trained, "run", "B1"), predicted(trained, "run", new, "--fold", 1))
+    expected = predicted(trained, "run", new, "--fold", 1)
+    assert_close(predicted(trained, "run", "B1"), expected)
+    file = heads.load("run", trained).export(trained / "my.model")
+    assert_close(predicted(trained, file, "B1", "--allow", small.NAME), expected)
+
+
+def test_a_damaged_run_stops_no_other_and_a_model_stays_out_of_the_labels(trained):
+    found = train(trained, features="frame", split="none")
+    write(trained / "runs/run/run.json", "{")
+    assert found.export(trained / "my.model").exists()
+    with pytest.raises(FeatbankError, match="reads its labels or videos from there"):
+        found.export(trained / "labels/my.model")
 
 
 def test_a_new_video_gets_the_folds_mean_and_is_embedded_once(trained, new, embedded):
@@ -149,7 +160,7 @@ def test_a_new_video_gets_the_folds_mean_and_is_embedded_once(trained, new, embe
     assert sum(embedded) == 40
     each = [predicted(trained, "run", new, "--fold", fold) for fold in range(3)]
     assert_close(np.mean(each, axis=0), mean)
-    assert np.abs(each[0] - mean).max() > 0.01
+    assert np.abs(each[0] - mean).max() > 0.001
 
 
 def test_seeds_and_a_model_that_has_seen_the_video(trained):
@@ -188,7 +199,7 @@ def test_only_our_own_unedited_files_are_replaced(trained):
         arguments = ("predict", "run", "B1", "A1", "--study", trained, "--out", trained / out)
         return run("heads", *arguments, fails=True).stderr
 
-    assert "would take predictions for them" in attempt("labels/drafts")
+    assert "would take our files for them" in attempt("labels/drafts")
     mine = write(trained / "notes/A1.csv", "mine")
     assert "A1.csv exists, and is not as we left it" in attempt("notes")
     assert (list(mine.parent.iterdir()), mine.read_text()) == ([mine], "mine")

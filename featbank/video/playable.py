@@ -80,15 +80,6 @@ class Playable:
             container.mux(stream.encode())
 
 
-def comment_of(path: Path) -> str:
-    """What `Playable.write` noted in a file. Empty for one that is not a video."""
-    try:
-        with open_video(path) as (container, _):
-            return container.metadata.get("comment", "")
-    except VideoError:
-        return ""
-
-
 def _upright_size(path: Path) -> tuple[float, float]:
     """The height and width of the first picture, in square pixels."""
     if is_image_folder(path):

@@ -62,6 +62,7 @@ class Model:
 class Set:
     """A [[set]]: features that the block makes, for its models to read and join."""
 
+    name: str
     settings: dict[str, Any]
     place: Place
 
@@ -95,6 +96,10 @@ def read_block(place: Place) -> Block:
         replace(m, sets=sets) for found, at in own for m in _grid(shared, found, at, problems)
     ]
     problems += _clashes(models)
+    read = {name for model in models for name in model.settings.get("features", "").split(",")}
+    if read <= {"", *sets}:  # else a name may be mistyped, and planning suggests the right one
+        unread = (found for name, found in sets.items() if name not in read)
+        problems += (f"{s.place.of()}: no model has '{s.name}' in its 'features'." for s in unread)
     names = dict.fromkeys(name for model in models for name in (model.name, model.label))
     if baseline is not None and baseline not in names:
         problems.append(f"{place.of('baseline')}: {UnknownName('model', baseline, names)}")
@@ -151,7 +156,7 @@ def _sets(tables: list[tuple[dict[str, Any], Place]], problems: list[str]) -> di
         )
         if (name := settings.pop("name", "")) in sets or "," in name:
             problems.append(f"{place.of('name')}: give each [[set]] one name of its own.")
-        sets[name] = Set(settings, place)
+        sets[name] = Set(name, settings, place)
     return sets
 
 

@@ -3,7 +3,6 @@
 import time
 from functools import cache
 from math import prod
-from typing import Any
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -19,10 +18,12 @@ from heads.comparison.steps import Extract, Step, Train, Tune
 from heads.models import find_head
 from heads.projection import COMPONENTS
 from heads.recipes import find_recipe
+from heads.trainer import CALIBRATION_SHARE
 
 BACKWARD = 3  # a training step costs about three forward passes
 EFFICIENCY = 0.5  # of a whole network, against one large convolution
 STEP_S, LOAD_S = 0.005, 1.0  # the least that a training step takes, and building a backbone
+NATIVE_FPS = 30
 USUAL_WIDTH = 1024  # of a head's input, by a paper's recipe
 
 
@@ -64,23 +65,33 @@ def _tuning_s(tuning: Tuning, volume_s: float) -> float:
 
 
 def _head_s(step: Train, speed: float) -> float:
-    asked = step.settings
+    asked, geometry = step.settings, step.spec.geometry
     recipe = find_recipe(asked.recipe, asked.heads[0], steps=asked.steps, batch=asked.batch)
-    shape: dict[str, Any] = {"feature_dim": 2 * COMPONENTS * len(asked.feature_sets)}
-    rows = CROP_ROWS
+    rows, width, shape = CROP_ROWS, 2 * COMPONENTS * len(asked.feature_sets), {}
+    per_s, fits = (
+        geometry.fps or NATIVE_FPS,
+        len(asked.seeds) + CALIBRATION_SHARE / len(asked.heads),
+    )
     if recipe.as_published:
-        rows = clip_rows(step.spec.geometry)
-        shape = {"feature_dim": USUAL_WIDTH, "narrow": False, "look_back": rows - 1}
-    with torch.device("meta"):
-        heads = [find_head(h)(num_gestures=len(step.task.gestures), **shape) for h in asked.heads]
-    weights = sum(weight.numel() for head in heads for weight in head.parameters())
-    flops = BACKWARD * 2 * weights * rows * recipe.batch
+        rows, width, per_s, fits = (
+            clip_rows(geometry),
+            USUAL_WIDTH,
+            1 / CLIP_STEP_S,
+            len(asked.seeds),
+        )
+        shape = {"narrow": False, "look_back": rows - 1}
+    with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
+        for name in asked.heads:
+            head = find_head(name)(feature_dim=width, num_gestures=len(step.task.gestures), **shape)
+            places = torch.arange(1) if recipe.as_published else head.training_places(rows)
+            head.training_logits(torch.empty(recipe.batch, rows, width), places)
     labelled_s = (
         sum(s.end_s - s.start_s for segments in fold.train.values() for s in segments)
         for fold in step.split.folds
     )
-    steps = sum(recipe.steps(round(seconds / CLIP_STEP_S)) for seconds in labelled_s)
-    return LOAD_S + len(asked.seeds) * steps * (STEP_S * len(heads) + flops / speed)
+    steps = sum(recipe.steps(round(seconds * per_s)) for seconds in labelled_s)
+    step_s = STEP_S * len(asked.heads) + BACKWARD * int(counter.get_total_flops()) / speed
+    return LOAD_S + fits * steps * step_s
 
 
 @cache

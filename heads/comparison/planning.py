@@ -6,22 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from featbank.backbones import find_architecture
 from featbank.bank import Bank, SetSpec
-from featbank.errors import FeatbankError, refuse
-from featbank.extraction.settings import Source, resolve
-from featbank.files import digest, slug
+from featbank.errors import FeatbankError, UnknownName, refuse
 from featbank.splits import default_split, make_split
 from featbank.study.dataset import Task
 from featbank.study.folder import Study
-from featbank.tuning.command import plan_tunings
 from featbank.tuning.planning import Tuning
-from featbank.tuning.recipes import usual_views
 from heads.comparison import quick
 from heads.comparison.block import Model, Place, Set
 from heads.comparison.document import Document
 from heads.comparison.keys import BACKBONE_KEYS, END_TO_END_KEYS
-from heads.comparison.steps import Extract, Step, Train, Tune, is_extracted, read_run
+from heads.comparison.sets import SetPlanner
+from heads.comparison.steps import Extract, Step, Train, Tune, read_run
+from heads.models import find_window_head
 from heads.planning import Planner
 from heads.runs import Run
 from heads.settings import (
@@ -67,16 +64,19 @@ def plan_document(
 
 class _Scheduler:
     def __init__(self, study: Study, task: str | None, is_quick: bool) -> None:
-        self.study, self.bank, self.planner = study, Bank(study.bank_path), Planner(study)
+        self.study, self.planner = study, Planner(study)
         self.dataset = self.planner.dataset(())
         self.tasks = self.dataset.select(task)
         self.prefix = quick.PREFIX if is_quick else ""
-        self._backbones: dict[str, Extract | Tune] = {}
+        self._set_planner = SetPlanner(self.planner, self.tasks, self.prefix)
         self._trains: dict[str, Train] = {}
 
     def trains(self, model: Model) -> Iterator[Train]:
         names = listed(model.settings["features"]) if "features" in model.settings else []
         with _blaming(model.place, "features"):
+            known = [*model.sets, *Bank(self.study.bank_path)]
+            if model.sets and (strays := [name for name in names if name not in known]):
+                raise UnknownName("feature set", strays[0], known)
             tuned = self.planner.tuning(name for name in names if name not in model.sets)
         followed = ("task", "split", "split_seed", "annot", "validate", "transductive")
         asked = {key: tuned[key] for key in followed if tuned.get(key)} | model.settings
@@ -93,22 +93,23 @@ class _Scheduler:
                 asked["split"] = quick.fewer_folds(asked["split"])
         if asked.get("end_to_end"):
             with _blaming(model.place):
-                asked = self._sized(asked)
+                asked = self._set_planner.sized(asked)
         settings = _settings(asked, task)
         with _blaming(model.place, "split"):
             options: dict[str, Any] = {"annot": settings.annot, "validate": settings.validate}
             split = make_split(
                 self.study, self.dataset, task, settings.split, seed=settings.split_seed, **options
             )
-        wanted = [model.sets.get(name, name) for name in names] or [Set(asked, model.place)]
-        sets = [self._set(found, settings, task) for found in wanted if not settings.end_to_end]
-        needs = tuple(found for found in sets if not isinstance(found, str))
+        sets = self._sets(model, asked, settings, task)
+        needs = tuple(filter(None, sets.values()))
         with _blaming(model.place):
-            features = ",".join(found if isinstance(found, str) else found.name for found in sets)
-            settings = replace(settings, features=features or None)
+            settings = replace(settings, features=",".join(sets) or None)
             name = self._run_name(settings)
             if name not in self._trains:
                 path = self.study.root / "runs" / name
+                if (settings.recipe == "paper" or settings.end_to_end) and not path.exists():
+                    for head in settings.heads:
+                        find_window_head(head)
                 spec, tunings = (needs[0].spec, ()) if needs else self._planned(settings, path)
                 self._trains[name] = Train(
                     name=name,
@@ -123,14 +124,30 @@ class _Scheduler:
                 )
         return self._trains[name]
 
-    def _sized(self, asked: dict[str, Any]) -> dict[str, Any]:
-        """A backbone's settings, shrunk for a trial."""
-        if not self.prefix:
-            return asked
-        # A trial must find fault with the real settings too, and yet download nothing.
-        named = (None, *find_architecture(asked["backbone"]).pretrained)
-        self._source(asked | {"weights": "random"} if asked.get("weights") in named else asked)
-        return quick.shrink_backbone(asked)
+    def _sets(
+        self, model: Model, asked: dict[str, Any], settings: Settings, task: Task
+    ) -> dict[str, Extract | Tune | None]:
+        """By its name in the bank, the step that makes each set, or None for one that exists."""
+        if settings.end_to_end:
+            return {}
+        existing = [name for name in settings.feature_sets if name not in model.sets]
+        rates = [self.planner.features(name).spec.to_json()["fps"] for name in existing]
+        sets: dict[str, Extract | Tune | None] = {}
+        for name in settings.feature_sets or [""]:
+            if name in existing:
+                sets[name] = None
+                continue
+            wanted = model.sets.get(name) or Set("", asked, model.place)
+            with _blaming(wanted.place):
+                step = self._set_planner.step(wanted, settings, task, next(iter(rates), None))
+            sets[step.name] = step
+            rates.append(step.spec.to_json()["fps"])
+        with _blaming(model.place, "features"):
+            if existing and any(sets.values()):  # leaks, before anything is made for nothing
+                self.planner.plan(replace(settings, features=",".join(existing)), "")
+            if len(set(rates)) > 1 and any(sets.values()):
+                raise FeatbankError(f"sets at {' and '.join(rates)} fps cannot be joined.")
+        return sets
 
     def _planned(self, settings: Settings, path: Path) -> tuple[SetSpec, tuple[Tuning, ...]]:
         """A run that exists but cannot be planned again is stale, and no fault of the document."""
@@ -158,70 +175,18 @@ class _Scheduler:
             return "Its backbone's videos or labels changed."
         return run.staleness(self.planner)
 
-    def _set(self, wanted: Set | str, settings: Settings, task: Task) -> Extract | Tune | str:
-        """The step that makes a set, or the name of one that exists."""
-        if isinstance(wanted, str):
-            return wanted
-        is_tuned = wanted.settings.get("tune", "none") != "none"
-        # The papers' heads read no grid and one view, so by default theirs is stored as if tuned.
-        is_lean = is_tuned or settings.recipe == "paper"
-        usual = {"grid": 0, "views": usual_views(settings.recipe)} if is_lean else {}
-        with _blaming(wanted.place):
-            asked = self._sized(usual | wanted.settings)
-            step = self._tune(asked, settings, task) if is_tuned else self._extract(asked)
-        return self._backbones.setdefault(step.name, step)
-
-    def _source(self, asked: dict[str, Any]) -> Source:
-        return resolve(self.study, **_backbone_options(asked))
-
-    def _extract(self, asked: dict[str, Any]) -> Extract:
-        source = self._source(asked)
-        if source.tuned:
-            raise FeatbankError(f'Name a tuned set as features = "{source.tuned.name}".')
-        name = self._set_name(source.spec)
-        cached = all(is_extracted(self.bank, name, task) for task in self.tasks)
-        return Extract(name=name, spec=source.spec, options=_backbone_options(asked), cached=cached)
-
-    def _set_name(self, spec: SetSpec) -> str:
-        """Any set with these settings serves, whatever it is called."""
-        own = f"{self.prefix}{slug(spec.backbone)}-{digest(spec.to_json())[:6]}"
-        if self.prefix or own in self.bank:
-            return own
-        others = (name for name in self.bank if not name.startswith(quick.PREFIX))
-        return next((name for name in others if self.planner.features(name).spec == spec), own)
-
-    def _tune(self, asked: dict[str, Any], settings: Settings, task: Task) -> Tune:
-        source, objective = self._source(asked), asked["tune"]
-        shared = ("split_seed", "annot", "validate", "transductive", "recipe")
-        options = {key: getattr(settings, key) for key in shared}
-        options |= {"steps": asked.get("tune_steps"), "batch": asked.get("tune_batch")}
-        videos = asked.get("videos") and self.study.root / asked["videos"]
-        where: dict[str, Any] = {"task": task.name, "split": settings.split, "videos": videos}
-        where["seed"] = settings.seeds[0]
-        (tuning,) = plan_tunings(self.study, source, objective, options, name=None, **where)
-        if self.prefix:
-            name = self.prefix + tuning.folder.name
-            (tuning,) = plan_tunings(self.study, source, objective, options, name=name, **where)
-        name, jobs = tuning.folder.name, tuning.jobs
-        cached = all(job.is_done() for job in jobs) and is_extracted(self.bank, name, task, jobs)
-        return Tune(name=name, spec=source.spec, tuning=tuning, cached=cached)
-
-
-def _backbone_options(asked: dict[str, Any]) -> dict[str, Any]:
-    return {key: asked[key] for key in (*BACKBONE_KEYS, "grid", "views") if key in asked}
-
 
 def _settings(asked: dict[str, Any], task: Task) -> Settings:
     """With the defaults of `train`, so that a run from the command line counts as cached."""
     joint = {key: asked[key] for key in (*BACKBONE_KEYS, *END_TO_END_KEYS) if key in asked}
     is_joint, recipe = asked.get("end_to_end", False), asked.get("recipe", "default")
-    seed = asked.get("seed", 0)
+    seed, head = asked.get("seed", 0), asked.get("head", "transformer")
     return Settings(
         features=asked.get("features"),
         end_to_end=EndToEnd(**joint) if is_joint else None,
-        head=asked.get("head", "transformer"),
+        head=head,
         average=asked.get("average", 1),
-        decoder=asked.get("decoder", decodes_unasked(recipe, end_to_end=is_joint)),
+        decoder=asked.get("decoder", decodes_unasked(recipe, head, end_to_end=is_joint)),
         task=task.name,
         split=asked["split"],
         split_seed=asked.get("split_seed", 0),

@@ -20,7 +20,7 @@ def shrink_head(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | few | {"steps": STEPS, "batch": BATCH}
 
 
-def shrink_backbone(settings: dict[str, Any]) -> dict[str, Any]:
+def shrink_backbone(settings: dict[str, Any], fps: str) -> dict[str, Any]:
     kind = find_architecture(settings["backbone"])
     side = kind.size if kind.only_size else _multiple(max(SIDE, kind.min_size), kind.size_step)
     frames = _multiple(min(FRAMES, kind.frames), kind.frames_step)
@@ -30,7 +30,7 @@ def shrink_backbone(settings: dict[str, Any]) -> dict[str, Any]:
         "frames": frames,
         "stride": 1,
     }
-    return small | {"fps": FPS, "views": 1, "tune_steps": STEPS, "tune_batch": BATCH}
+    return small | {"fps": fps, "views": 1, "tune_steps": STEPS, "tune_batch": BATCH}
 
 
 def fewer_folds(split: str) -> str:

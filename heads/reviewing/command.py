@@ -61,6 +61,8 @@ def review(
     context, folder = recogniser.context, outputs.folder
     check_folder(folder, recogniser.study)
     found = recogniser.find_all([videos] if isinstance(videos, str | Path) else videos)
+    if not found:
+        raise FeatbankError("Name at least one video to review.")
     media = {video.name: _media(video, recogniser) for video in found}
     own = {v.name: f"{FILES}/{safe_key(v.name)}.html" if found[1:] else PAGE for v in found}
     paths = [folder / name for name in {PAGE, TABLE, *own.values(), *media.values()}]

@@ -12,7 +12,7 @@ from featbank.study.ideal import Ideal, ideal_of
 from featbank.study.names import Names, natural_order
 from featbank.study.trials import read_skills
 from featbank.timeline import Segment, joined
-from heads.runs import Run, list_runs
+from heads.runs import Run, readable_runs
 
 MAX_GROUPS = 6  # a column with more values is a score, not a group
 USUAL_SKILLS = ("novice", "beginner", "intermediate", "advanced", "expert")
@@ -72,7 +72,7 @@ class Context:
         return cls(
             task=run.settings.task,
             gestures=gestures,
-            descriptions={g: config.gestures[g] for g in gestures if config.gestures.get(g)},
+            descriptions=descriptions_of(gestures, study),
             background=run.record["background"],
             ideal=ideal_of(config.ideal, run.settings.task, gestures),
             brief_s=_brief_s(labels.values(), run.record["background"]),
@@ -107,6 +107,10 @@ class Context:
         return cls(**fields)
 
 
+def descriptions_of(gestures: Iterable[str], study: Study) -> dict[str, str]:
+    return {gesture: text for gesture in gestures if (text := study.config.gestures.get(gesture))}
+
+
 def _brief_s(labels: Iterable[Sequence[Segment]], background: str | None) -> float:
     spans = (s for segments in labels for s in joined(segments) if s.label != background)
     lengths_s = [float(span.end_s - span.start_s) for span in spans] or [BRIEF_S]
@@ -115,7 +119,9 @@ def _brief_s(labels: Iterable[Sequence[Segment]], background: str | None) -> flo
 
 def _score(run: Run, study: Study) -> Score | None:
     """The run's own. If it trained on every video, that of its twin with the strictest split."""
-    twins = [run] if run.held_out else [r for r in list_runs(study.root) if _is_twin(r, run)]
+    twins = [run]
+    if not run.held_out:
+        twins = [other for other in readable_runs(study.root).values() if _is_twin(other, run)]
     if not twins:
         return None
     best = min(twins, key=lambda r: (r.record["marks"], not r.record["by_subject"], r.name))

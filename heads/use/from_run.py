@@ -12,7 +12,7 @@ from featbank.errors import FeatbankError, UnknownName
 from featbank.extraction.kept import weights_of
 from featbank.study.folder import Study
 from heads.runs import Run
-from heads.use.context import Context
+from heads.use.context import Context, descriptions_of
 from heads.use.parts import Layers, Member, Network, Parts, ReadoutShape, Softmax
 
 
@@ -44,6 +44,7 @@ def parts_of_run(run: Run, study: Study, seed: int | None) -> Parts:
     return Parts(
         name=run.name,
         gestures=tuple(record["gestures"]),
+        descriptions=descriptions_of(record["gestures"], study),
         fps=Fraction(record["fps"]),
         members=members,
         context=cache(lambda: Context.of_run(run, study)),
@@ -63,8 +64,6 @@ def _check_usable(run: Run) -> None:
             f"{run.path}: --protocol instance must be told where each gesture starts and ends, "
             "which a new video does not say. Train with --protocol window."
         )
-    if "backbones" not in run.record:
-        raise _stale(run, "it does not record its backbones")
 
 
 def _on_bank(run: Run, bank: Bank, name: str, spec: SetSpec) -> Network:

@@ -24,7 +24,7 @@ from featbank.errors import FeatbankError
 from featbank.files import replacing, sealed
 from heads.model import Model
 from heads.use.context import Context
-from heads.use.parts import Layers, Member, Network, Parts, ReadoutShape, Softmax, networks_of
+from heads.use.parts import Layers, Member, Network, Parts, ReadoutShape, Softmax, takers_of
 
 FORMAT_VERSION = 1
 KEY = "featbank-model"  # of the record, among the header's metadata
@@ -35,7 +35,7 @@ Arrays = dict[str, NDArray[Any]]
 def write_model(path: Path, parts: Parts) -> None:
     if path.exists() and not _is_ours(path):
         raise FeatbankError(f"{path} exists, and is not a model file. Choose another name.")
-    networks = networks_of(parts.members)
+    networks = list(takers_of(parts.members))
     layers = [network.layers() for network in networks]
     modules: dict[str, object] = {f"folds/{m.number}": m.model for m in parts.members}
     for index, found in enumerate(layers):
@@ -88,6 +88,7 @@ def read_model(path: Path, allow: Collection[str] = ()) -> Parts:
         return Parts(
             name=record["name"],
             gestures=tuple(record["gestures"]),
+            descriptions=context.descriptions,
             fps=Fraction(record["fps"]),
             members=[_member(fold, networks, arrays) for fold in record["folds"]],
             context=lambda: context,

@@ -23,7 +23,7 @@ def check_folder(folder: Path, study: Study) -> None:
         if folder.resolve().is_relative_to(theirs.resolve()):
             raise FeatbankError(
                 f"{folder}: the study reads its labels or videos from there, and would take "
-                "predictions for them. Choose another --out."
+                "our files for them. Write somewhere else."
             )
     if folder.exists() and not folder.is_dir():
         raise FeatbankError(f"{folder} is a file. Give --out a folder.")

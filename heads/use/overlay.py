@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from featbank.errors import FeatbankError
-from featbank.files import replacing
 from featbank.geometry import NO_CROP, Crop
 from featbank.lettering import font_for
 from featbank.video.facts import Reading
-from featbank.video.playable import Picture, Playable, comment_of
+from featbank.video.playable import Picture, Playable
 from heads.predictions import Predictions
 from heads.reporting.colours import UNLABELLED, gesture_colours
 
@@ -22,22 +20,16 @@ INK, SOFT, PAPER = "#1F2933", "#5F6C7B", "#FFFFFF"
 
 
 def write_overlay(
-    video_path: str | Path,
+    video_path: Path,
     predictions: Predictions,
-    target_path: str | Path,
+    target: Path,
     *,
     descriptions: Mapping[str, str] | None = None,
     reading: Reading | None = None,
     crop: Crop = NO_CROP,
-) -> Path:
-    """Write an MP4 in which each frame shows the last prediction at or before it.
-
-    Only an earlier overlay is ever replaced.
-    """
-    target = Path(target_path)
-    if target.exists() and (comment_of(target) != MARK or target.samefile(video_path)):
-        raise FeatbankError(f"{target} exists, and is not ours to replace. Write somewhere else.")
-    video = Playable.of(Path(video_path), reading, crop, MIN_WIDTH)
+) -> None:
+    """Write an MP4 in which each frame shows the last prediction at or before it."""
+    video = Playable.of(video_path, reading, crop, MIN_WIDTH)
     panel = Panel(predictions, descriptions or {}, video.footage.geometry.width)
 
     def pictures() -> Iterator[Picture]:
@@ -48,9 +40,7 @@ def write_overlay(
                 drawn, strip = sample, panel.at(sample)
             yield np.concatenate([picture, strip])
 
-    with replacing(target) as draft:
-        video.write(draft, pictures(), MARK)
-    return target
+    video.write(target, pictures(), MARK)
 
 
 class Panel:

@@ -91,12 +91,13 @@ class Member:
 class Parts:
     name: str
     gestures: tuple[str, ...]
+    descriptions: Mapping[str, str]
     fps: Fraction  # of the study's scoring grid, on which predictions are given
     members: Sequence[Member]
     context: Callable[[], Context]
     fingerprints: Mapping[str, str] = field(default_factory=dict)  # by name, as they were trained
 
 
-def networks_of(members: Sequence[Member]) -> list[Network]:
-    """Each once."""
-    return list(dict.fromkeys(network for member in members for network in member.networks))
+def takers_of(members: Sequence[Member]) -> dict[Network, Member]:
+    """Each network once, with one of the members that read it."""
+    return {network: member for member in members for network in member.networks}

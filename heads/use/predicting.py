@@ -88,7 +88,7 @@ class _Files:
                     video.path,
                     predictions,
                     draft,
-                    descriptions=self.recogniser.context.descriptions,
+                    descriptions=self.recogniser.descriptions,
                     reading=video.reading,
                     crop=self.recogniser.crop,
                 )

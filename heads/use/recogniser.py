@@ -15,12 +15,13 @@ from featbank.geometry import Crop
 from featbank.study.folder import Study
 from featbank.timeline import Number, Timeline, parse_fps
 from heads.predictions import Predictions
-from heads.runs import Run, find_run, is_model_file
+from heads.runs import Run, find_run, is_model_file, readable_runs
 from heads.use.context import Context
 from heads.use.from_run import parts_of_run
 from heads.use.live.stream import Stream
 from heads.use.model_file import read_model, write_model
-from heads.use.parts import Member, Network, Parts, networks_of
+from heads.use.outputs import check_folder
+from heads.use.parts import Member, Network, Parts, takers_of
 from heads.use.rows import rows_of
 from heads.use.videos import Video, find_video, find_videos
 
@@ -32,6 +33,7 @@ class Recogniser:
 
     def __init__(self, parts: Parts, study: Study, device: str | None = None) -> None:
         self.name, self.gestures, self.study = parts.name, parts.gestures, study
+        self.descriptions = parts.descriptions
         self.fps = parts.fps  # of its predictions
         self._parts, self._device = parts, device
         self._embedders: dict[tuple[Network, bool], Embedder] = {}
@@ -94,12 +96,13 @@ class Recogniser:
         rate = self.sample_fps or (video.facts.fps if video else fps and parse_fps(fps))
         if not rate:
             raise FeatbankError(f"'{self.name}' samples every frame. Give the source's rate, fps.")
-        embedders = {n: self._embedder(n, singly=True) for n in networks_of(members)}
+        embedders = {n: self._embedder(n, singly=True) for n in takers_of(members)}
         return Stream(members, embedders, self.gestures, Fraction(rate), self.fps)
 
     def export(self, path: str | Path) -> Path:
         """Write one file that does all this on another machine, with no study and no network."""
         path = Path(path).expanduser()
+        check_folder(path.parent, self.study)
         write_model(path, self._parts)
         return path
 
@@ -155,6 +158,9 @@ def open_recogniser(
         if seed is not None:
             raise FeatbankError(f"{source}: a model file holds one seed. Drop --seed.")
         parts = read_model(Path(source).expanduser(), [allow] if isinstance(allow, str) else allow)
+        # The file names no video. Its run does, so that a converted one keeps to its fold.
+        if origin := readable_runs(study).get(parts.name):
+            parts = replace(parts, fingerprints=origin.record["fingerprints"])
     else:
         run = source if isinstance(source, Run) else _find_run(source, study)
         home = run.path.absolute().parent.parent

@@ -13,7 +13,7 @@ from featbank.bank.feature_set import Floats
 from featbank.extraction.embedder import Embedder
 from featbank.extraction.pipeline import batches
 from featbank.progress import progress
-from heads.use.parts import Member, Network
+from heads.use.parts import Member, Network, takers_of
 from heads.use.videos import Video
 
 
@@ -21,7 +21,7 @@ def rows_of(
     video: Video, members: Sequence[Member], embedder_of: Callable[[Network], Embedder]
 ) -> dict[Network, Floats]:
     """What the members' models take of each network."""
-    takers = {network: member for member in members for network in member.networks}
+    takers = takers_of(members)
     rows = {}
     for network, member in takers.items():
         if (stored := network.stored) is not None and (name := _name_in(stored, video)):

@@ -58,7 +58,8 @@ def follow(
     check_folder(folder, recogniser.study)
     stop = stop or Event()
     with ExitStack() as stack:
-        if is_live(str(source)) and not Path(source).is_file():
+        is_known = Path(source).is_file() or str(source) in recogniser.study.videos
+        if is_live(str(source)) and not is_known:
             # Before the source opens, or its frames would pile up meanwhile.
             cost_s = recogniser.stream(recogniser.fps).rehearse()
             live = stack.enter_context(closing(LiveVideo(str(source), dict(options or {}))))

@@ -19,7 +19,7 @@ from featbank.errors import FeatbankError
 from featbank.extraction.embedder import Embedder
 from featbank.video.live import Arrivals
 from featbank.video.sampling import Pictures, Sampler, Shown
-from heads.use.parts import Member, Network
+from heads.use.parts import Member, Network, takers_of
 
 REHEARSED, TIMED = 2, 3  # samples
 
@@ -45,7 +45,7 @@ class Stream:
         self.gestures, self.sample_fps, self.fps = gestures, sample_fps, fps
         self.lookahead_s = float((members[0].model.look_ahead or 0) / sample_fps)
         self.samples = self.dropped = 0  # so far
-        self._members, self._embedders = members, embedders
+        self._members, self._takers, self._embedders = members, takers_of(members), embedders
         geometries = dict.fromkeys(network.spec.geometry for network in embedders)
         self._windows = {g: deque[NDArray[np.uint8]](maxlen=g.history + 1) for g in geometries}
         self._sampler, self._arrivals = Sampler(sample_fps, list(geometries)), Arrivals()
@@ -115,10 +115,9 @@ class Stream:
         for (geometry, window), picture in zip(self._windows.items(), pictures, strict=True):
             window.extend([picture] * (1 if window else geometry.history + 1))
         if not drop:
-            takers = {network: member for member in self._members for network in member.networks}
             for network, embedder in self._embedders.items():
                 arrays = embedder(np.stack(self._windows[network.spec.geometry]), "")
-                rows = takers[network].rows(network, arrays.__getitem__)
+                rows = self._takers[network].rows(network, arrays.__getitem__)
                 self._rows[network] = torch.from_numpy(rows[0])
         self.samples, self.dropped = self.samples + 1, self.dropped + drop
         taken = ([self._rows[network] for network in m.networks] for m in self._members)
