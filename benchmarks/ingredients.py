@@ -37,13 +37,13 @@ def variants(plan: Plan, examples: Examples) -> dict[str, tuple[Examples, Recipe
         found = copy.copy(examples)
         found.rows = [examples.rows[n][:views] for n in sets]
         found.projections = [examples.projections[n] for n in sets]
-        found.saw_labels = [examples.saw_labels[n] for n in sets]
+        found.memorised = [examples.memorised[n] for n in sets]
         return found, recipe, sets
 
     found = {"nothing": only(every), "views": only(every, 1)}
     found |= {names[n]: only([k for k in every if k != n]) for n in every if len(every) > 1}
     for key, off in OFF.items():
-        if key != "blending" or any(examples.saw_labels):
+        if key != "blending" or any(examples.memorised):
             found[key] = examples, replace(recipe, **{key: off}), every
     return found
 

@@ -1,7 +1,6 @@
 """What a head is shown at each step. Both kinds draw on torch's global random state."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import torch
@@ -64,9 +63,8 @@ class Crops:
             speeds = self._recipe.speed ** (2 * torch.rand(count, 1, device=device) - 1)
             wanted = centres + (offsets * speeds).round().long()
             if self._spliced:
-                centres[: self._spliced], wanted[: self._spliced] = self._pieces(
-                    len(offsets), scored
-                )
+                pieces = self._pieces(len(offsets), scored)
+                centres[: self._spliced], wanted[: self._spliced] = pieces
             places = examples.inside(wanted, centres)
             targets = examples.targets[places].where(places == wanted, UNLABELLED)
             yield Batch(self._changed(places), scored, targets[:, scored])
@@ -94,12 +92,12 @@ class Crops:
             return [F.embedding(start + places, rows.flatten(0, 1)) for rows, start in pairs]
 
         parts = take(examples.rows, places)
-        if recipe.blending and any(examples.saw_labels):
+        if recipe.blending and any(examples.memorised):
             # Such a set is nearly perfect on these videos, so a head would learn only to copy it.
             elsewhere, shares = self._spans(places)
             others = take(examples.rows, elsewhere)
-            for part, other in compress(zip(parts, others, strict=True), examples.saw_labels):
-                part.lerp_(other, shares)
+            for part, other, degree in zip(parts, others, examples.memorised, strict=True):
+                part.lerp_(other, degree * shares)
         rows = torch.cat(parts, dim=-1)
         rows.add_(torch.empty_like(rows).uniform_(-recipe.noise, recipe.noise))
         if recipe.centred:
@@ -111,9 +109,8 @@ class Crops:
         examples, count, length = self._examples, *places.shape
         ticks = torch.arange(length, device=places.device)
         span, step = ticks // BLEND_ROWS, ticks % BLEND_ROWS
-        start, share = torch.rand(2, count, length // BLEND_ROWS + 1, device=places.device)[
-            ..., span
-        ]
+        draws = torch.rand(2, count, length // BLEND_ROWS + 1, device=places.device)
+        start, share = draws[..., span]
         first, last = (ends[examples.video[places]] for ends in (examples.first, examples.last))
         elsewhere = (first + (start * (last - first)).long() + step).minimum(last)
         return elsewhere, (self._recipe.blending * (2 * share - 1).relu())[..., None]

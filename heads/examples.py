@@ -6,6 +6,7 @@ from itertools import repeat
 import torch
 from torch import Tensor, nn
 
+from featbank.bank import FeatureSet
 from featbank.clips import clip_ends
 from featbank.errors import FeatbankError
 from featbank.splits import Labels
@@ -13,6 +14,7 @@ from heads.features import Features
 from heads.projection import RunningMean, fit_projection
 
 UNLABELLED = -1
+HONEST, BY_HEART = 0.75, 0.95  # accuracies of a backbone on its own training videos
 
 
 class Examples:
@@ -20,7 +22,6 @@ class Examples:
 
     def __init__(self, sets: Sequence[Features], labels: Labels) -> None:
         self.labels, self.device = labels, sets[0].device
-        self.saw_labels = [bool(features.stored.exposure.labels) for features in sets]  # in tuning
         self.gestures = sorted({segment.label for found in labels.values() for segment in found})
         numbers = {None: UNLABELLED} | {name: n for n, name in enumerate(self.gestures)}
         self._timelines = {video: sets[0].stored.videos[video].timeline for video in labels}
@@ -28,6 +29,7 @@ class Examples:
         self.targets = torch.tensor(targets, device=self.device)
         if not (self.targets != UNLABELLED).any():
             raise FeatbankError("No training label is long enough to hold a sample.")
+        self.memorised = [self._memorised(features.stored) for features in sets]
         self._lengths = [timeline.count for timeline in self._timelines.values()]
         lengths = torch.tensor(self._lengths, device=self.device)
         self.video = torch.repeat_interleave(lengths)  # of each place
@@ -68,3 +70,17 @@ class Examples:
             v.mean(1, keepdim=True).expand_as(v) if whole else RunningMean()(v) for v in videos
         )
         return torch.cat(list(found), dim=1)
+
+    def _memorised(self, stored: FeatureSet) -> float:
+        """From 0 to 1: how far a set's backbone has learned these videos' labels by heart."""
+        if not (stored.exposure.labels and stored.gestures):
+            return float(bool(stored.exposure.labels))
+        right = [
+            stored.gestures[guess] == label
+            for video, timeline in self._timelines.items()
+            for guess, label in zip(
+                stored.logits(video).argmax(1), timeline.labels(self.labels[video]), strict=True
+            )
+            if label is not None
+        ]
+        return min(max((sum(right) / len(right) - HONEST) / (BY_HEART - HONEST), 0), 1)

@@ -71,7 +71,7 @@ class Trainer:
         train = self._fold.train
         withheld = videos_to_withhold(self._plan.task.recordings, train)
         # A backbone that was tuned on these labels makes them look far easier than a new video's.
-        is_seen = any(self._examples.saw_labels)
+        is_seen = any(features.stored.exposure.labels for features in self._sets)
         if is_seen or not withheld or not len(self._examples.labelled(withheld)):
             return None
         with seeded("calibration", self._fold.name):
