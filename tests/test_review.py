@@ -139,7 +139,7 @@ def test_an_edited_file_is_never_overwritten(ready, tmp_path):
     [
         (["A1", VIDEOS / "truncated_no_moov.mp4"], "truncated_no_moov.mp4: the video is truncated"),
         (["A1", "--min-confidence", 60], "must be 0 to 1"),
-        (["A1", "--out", "videos/review"], "Choose another --out"),
+        (["A1", "--out", "videos/review"], "Write somewhere else"),
     ],
 )
 def test_bad_input_writes_nothing(arguments, message, ready, monkeypatch):
@@ -183,4 +183,4 @@ def test_a_corrected_draft_is_kept(unlabelled, monkeypatch):
         corrected.read_text().endswith("0,3,blue\n") and (unlabelled / "drafts/clear.csv").exists()
     )
     refusal = run("heads", "suggest", RUN, "--out", "labels/drafts", fails=True)
-    assert "Choose another --out" in refusal.stderr
+    assert "Write somewhere else" in refusal.stderr

@@ -19,7 +19,19 @@ from tests.processes import arrays, die_at_step, extract, finish, kill_loop, sta
 from tests.small import NAME, SMALL
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and limits")
-EXTRACT = ("extract", "--backbone", NAME, "--name", "set", "--grid", 2, "--device", "cpu")
+EXTRACT = (
+    "extract",
+    "--backbone",
+    NAME,
+    "--name",
+    "set",
+    "--grid",
+    2,
+    "--views",
+    1,
+    "--device",
+    "cpu",
+)
 TRAIN = ("train", "--head", "linear", "--name", "run", "--steps", 2, "--device", "cpu")
 
 
@@ -174,7 +186,7 @@ def test_a_damaged_run_is_named_by_those_that_read_it(study):
 def test_a_damaged_set_is_not_mended_with_other_settings(study):
     write(study / "bank/set.zarr/zarr.json", "")
     with pytest.raises(FeatbankError, match="damaged"):
-        featbank.extract(NAME, study=study, name="set", size=20, grid=2)
+        featbank.extract(NAME, study=study, name="set", size=20, grid=2, views=1)
 
 
 def test_damaged_tuned_weights_are_named_and_tuned_again(study):
