@@ -10,10 +10,12 @@ from tests.helpers import run_json
 
 GAZIS = {(name, annot) for name in ("C3Dargmx", "C3DTrans", "SSC3DTrans") for annot in (1, 0.6)}
 MEN = ("R(2+1)D", "C3D", "SlowFast", "ViViT", "I3D", "R3D", "R3D-MHA")
-MODELS = {
+OURS = {("Online", 1), ("Whole video", 1)}
+MODELS = {  # in an order that gives each of two workers one paper
     "gazis2022": GAZIS | {("I2D+LSTM", 1), ("I3D+LSTM", 1)},
+    "best": OURS,
     "men2024": {(name, 1) for name in MEN},
-    **{name: {("Online", 1), ("Whole video", 1)} for name in ("laptop", "best")},
+    "laptop": OURS,
 }
 
 
