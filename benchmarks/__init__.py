@@ -1,0 +1,1 @@
+"""Timings of featbank beside its baselines. docs/performance.md has the method."""
