@@ -1,6 +1,8 @@
 import hashlib
+import random
 import re
 from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 
 import h5py
@@ -13,13 +15,15 @@ from torchvision.models.video import r2plus1d_18, r3d_18
 import featbank
 from featbank import FeatbankError
 from featbank.backbones import BACKBONES, SYMMETRIC
+from featbank.backbones.fast import operations_for
+from featbank.backbones.fast.layers import Convolution, channels_last
 from featbank.backbones.i3d.layers import MaxPool, pad_same
-from featbank.backbones.i3d.lowered import lower
 from featbank.backbones.weights import Pretrained
 from featbank.geometry import Geometry
 from tests.helpers import SIZES, load, noise, write_video
 
 CPU = torch.device("cpu")
+ON_CPU = operations_for(CPU, torch.float32)
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 SHAPES = [
     (8, 1, 64, 64),
@@ -50,8 +54,8 @@ PARAMETERS = {  # upstream's count, less its classifier of 400 actions
 
 def samples_for(frames, stride, height, width, rows=3):
     geometry = Geometry(fps=None, frames=frames, stride=stride, height=height, width=width)
-    random = torch.Generator().manual_seed(0)
-    return geometry, torch.rand(geometry.history + rows, height, width, 3, generator=random) * 2 - 1
+    seeded = torch.Generator().manual_seed(0)
+    return geometry, torch.rand(geometry.history + rows, height, width, 3, generator=seeded) * 2 - 1
 
 
 def error(found, expected):
@@ -71,6 +75,11 @@ def perturb(network):
         if values.ndim == 1 and not name.endswith("bn.weight"):
             values.mul_(torch.empty_like(values).uniform_(0.8, 1.2)).add_(0.01)
     return network.eval()
+
+
+@cache
+def resnet(name):
+    return perturb(load(name))
 
 
 @pytest.fixture(autouse=True)
@@ -101,7 +110,7 @@ def test_every_backbones_fast_path_is_the_same_function(name):
     expected = network.plain(geometry)(samples)
     assert expected.shape[:2] == (3, WIDTHS.get(name, 512))
     assert error(expected[0], expected[2]) > 1e-3
-    assert error(network.fast(geometry, CPU, torch.float32)(samples), expected) < 1e-4
+    assert error(network.fast(geometry, ON_CPU)(samples), expected) < 1e-4
     if name in PARAMETERS:
         assert sum(weight.numel() for weight in network.parameters()) == PARAMETERS[name]
 
@@ -156,27 +165,88 @@ def test_pools_pad_as_tensorflow_does(length, kernel, stride):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_lowered_i3d_is_the_same_function(scaled_i3d, shape):
     geometry, samples = samples_for(*shape)
-    found = scaled_i3d.fast(geometry, CPU, torch.float32)(samples)
+    found = scaled_i3d.fast(geometry, ON_CPU)(samples)
     assert error(found, scaled_i3d.plain(geometry)(samples)) < 1e-4
 
 
-@pytest.mark.skipif(torch.cuda.is_available() or not find_spec("triton"), reason="no interpreter")
-@pytest.mark.parametrize("shape", [(8, 1, 16, 16), (5, 2, 17, 22)])
-def test_triton_kernels_in_the_interpreter(scaled_i3d, shape):
-    from featbank.backbones.i3d.cuda import TritonOperations
+@pytest.mark.parametrize("name", ["r3d", "resnet18"])
+@pytest.mark.parametrize("shape", [(5, 2, 33, 47), (3, 1, 50, 44)])
+def test_resnets_in_any_shape_on_several_cores(name, shape):
+    geometry, samples = samples_for(*(shape if name == "r3d" else (1, 1, *shape[2:])), rows=5)
+    network, cores = resnet(name), torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        found = network.fast(geometry, ON_CPU)(samples)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(cores)
+    assert error(found, network.plain(geometry)(samples)) < 1e-4
 
+
+@pytest.mark.parametrize("model", ["test_resnet", "test_efficientnet", "test_byobnet"])
+def test_timms_convolutional_networks_keep_their_function(model):
+    network, (geometry, samples) = perturb(load(f"timm:{model}")), samples_for(1, 1, 64, 64)
+    expected = network.plain(geometry)(samples)
+    assert error(network.fast(geometry, ON_CPU)(samples), expected) < 1e-4
+    assert torch.equal(network.plain(geometry)(samples), expected)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_convolutions_of_any_size_on_a_cpu(seed):
+    torch.manual_seed(seed)
+    draw = random.Random(seed)
+    sides, size, padding = (
+        [draw.randint(3, draw.choice([9, 90])) for _ in "hw"],
+        [3, 3],
+        [seed % 2] * 2,
+    )
+    axis, taps = draw.choice([None, 1, 3]), draw.choice([1, 3])
+    if axis:
+        for values, value in ((sides, draw.randint(1, 5)), (size, taps), (padding, taps // 2)):
+            values.insert(axis - 1, value)
+    x, weight = torch.randn(draw.randint(1, 5), *sides, 16), torch.randn(17, 16, *size)
+    bias, relu, conv = torch.randn(17), draw.random() < 0.5, torch.conv3d if axis else torch.conv2d
+    layer = Convolution(channels_last(weight), bias, [1] * len(size), padding, relu, axis or 1)
+    expected = conv(x.movedim(-1, 1), weight, bias, padding=padding).movedim(1, -1)
+    plus = draw.choice([None, torch.randn_like(expected)])
+    expected = expected if plus is None else expected + plus
+    assert error(ON_CPU.convolve(x, layer, plus), expected.relu() if relu else expected) < 1e-5
+
+
+@pytest.mark.skipif(torch.cuda.is_available() or not find_spec("triton"), reason="no interpreter")
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("i3d", (8, 1, 16, 16)),
+        ("i3d", (5, 2, 17, 22)),
+        ("r3d", (3, 2, 17, 16)),
+        ("resnet18", (1, 1, 18, 21)),
+    ],
+)
+def test_triton_kernels_in_the_interpreter(scaled_i3d, name, shape):
+    from featbank.backbones.fast.cuda import TritonOperations
+
+    network = scaled_i3d if name == "i3d" else resnet(name)
     geometry, samples = samples_for(*shape, rows=2)
-    fast = lower(list(scaled_i3d.children()), geometry, TritonOperations(CPU, torch.float32))
-    assert error(fast(samples), scaled_i3d.plain(geometry)(samples)) < 1e-4
+    fast = network.fast(geometry, TritonOperations(CPU, torch.float32))
+    assert error(fast(samples), network.plain(geometry)(samples)) < 1e-4
 
 
 @CUDA
-@pytest.mark.parametrize("shape", [*SHAPES[1:4], (8, 1, 224, 224)])
-def test_cuda_i3d_is_the_same_function(scaled_i3d, shape):
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        *(("i3d", shape) for shape in (*SHAPES[1:4], (8, 1, 224, 224))),
+        *((name, (4, 1, 64, 64)) for name in ("r3d", "r2plus1d", "c3d", "slowfast")),
+        *((name, (1, 1, 96, 96)) for name in ("resnet18", "inception")),
+    ],
+)
+def test_the_fast_path_on_a_gpu_is_the_same_function(scaled_i3d, name, shape):
+    network = scaled_i3d if name == "i3d" else perturb(load(name))
     geometry, samples = samples_for(*shape)
-    found = scaled_i3d.fast(geometry, torch.device("cuda"), torch.float16)(samples.cuda())
-    expected = scaled_i3d.plain(geometry)(samples)
-    assert error(found.float().mean((2, 3, 4)), expected.mean((2, 3, 4))) < 5e-3
+    fast = network.fast(geometry, operations_for(torch.device("cuda"), torch.float16))
+    found, expected = fast(samples.cuda()).float(), network.plain(geometry)(samples)
+    assert error(found.mean((2, 3, 4)), expected.mean((2, 3, 4))) < 5e-3
 
 
 def piergiaj_state(network):

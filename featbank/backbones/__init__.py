@@ -31,7 +31,7 @@ BACKBONES = {
         },
     ),
     "r3d": Architecture(
-        builder="featbank.backbones.r3d:r3d",
+        builder="featbank.backbones.r3d:R3D",
         frames=16,
         size=112,
         normalisation=KINETICS,

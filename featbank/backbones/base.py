@@ -1,20 +1,25 @@
 """What every backbone offers."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-import torch
 from torch import Tensor, nn
 
+from featbank.backbones.fast.layers import channels_last
+from featbank.backbones.fast.operations import Operations
+from featbank.backbones.fast.tracing import placed, rewritten
 from featbank.geometry import Geometry
 
 State = dict[str, Tensor]
 # Consecutive normalised samples (history + B, H, W, 3) to the maps (B, C, T, H, W) of B rows.
 Mapper = Callable[[Tensor], Tensor]
+VALUES_PER_PIXEL = 4  # roughly, in a network's early activations
 
 
 class Backbone(nn.Module):
     """Maps normalised volumes (B, 3, T, H, W) to feature maps (B, C, T', H', W')."""
+
+    is_reentrant = True  # several threads may run it at once
 
     def adapt(self, checkpoint: State) -> State:
         """An upstream checkpoint under our own names, without its classifier."""
@@ -24,23 +29,29 @@ class Backbone(nn.Module):
         """The definition itself, which faster forms are checked against."""
         return lambda samples: self(volumes(samples, geometry).contiguous())
 
-    def fast(self, geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Mapper:
+    def fast(self, geometry: Geometry, ops: Operations) -> Mapper:
         """The same function as `plain`, for inference only."""
-        network = self.folded().to(device, dtype)
-        for weight in network.parameters():
-            weight.data = channels_last(weight.data)
-        return lambda samples: network(channels_last(volumes(samples.to(dtype), geometry)))
+        network = copy.deepcopy(self)
+        for part in network.convolutional_parts():
+            part.forward = rewritten(part, ops).forward
+        placed(network, ops)
+        values = VALUES_PER_PIXEL * geometry.frames * geometry.height * geometry.width
 
-    def folded(self) -> nn.Module:
-        """A copy for inference, with BatchNorm folded in where that is known to be exact."""
-        return copy.deepcopy(self)
+        def run(samples: Tensor) -> Tensor:
+            x = volumes(samples.to(ops.dtype), geometry)
+            if not self.is_reentrant:
+                maps: Tensor = network(channels_last(x))
+                return maps
+            return ops.in_pieces(lambda k, n: network(channels_last(x[k : k + n])), len(x), values)
+
+        return run
+
+    def convolutional_parts(self) -> Iterable[nn.Module]:
+        """Modules of one tensor that torch.fx can trace. Asked of a copy, which may change."""
+        return []
 
 
 def volumes(samples: Tensor, geometry: Geometry) -> Tensor:
     """View samples (history + B, H, W, 3) as overlapping volumes (B, 3, T, H, W)."""
     windows = samples.unfold(0, geometry.history + 1, 1)[..., :: geometry.stride]
     return windows.permute(0, 3, 4, 1, 2)
-
-
-def channels_last(x: Tensor) -> Tensor:
-    return x.movedim(1, -1).contiguous().movedim(-1, 1) if x.ndim > 3 else x

@@ -3,6 +3,8 @@
 Its dense layers fit one input size only, so the map is pooled like any other backbone's.
 """
 
+from collections.abc import Iterable
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -31,3 +33,6 @@ class C3D(Backbone):
                 x = F.max_pool3d(x, (steps, 2, 2))
             x = stage(x)
         return x
+
+    def convolutional_parts(self) -> Iterable[nn.Module]:
+        return self.stages

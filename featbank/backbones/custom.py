@@ -16,6 +16,8 @@ from featbank.plugins import load_plugin, source_hash
 class Custom(Backbone):
     """The network takes (B, 3, T, H, W), and gives maps (B, C, T', H', W') or rows (B, C)."""
 
+    is_reentrant = False  # it may keep what a hook caught
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.name, self.net = name, load_plugin("backbone", name, {})()

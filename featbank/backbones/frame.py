@@ -1,17 +1,23 @@
 """Backbones that see one frame at a time, from timm."""
 
-import copy
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import timm
-from torch import Tensor, nn
-from torch.fx.experimental.optimization import fuse
+from timm.layers.norm_act import BatchNormAct2d
+from torch import Tensor, fx, nn
 
 from featbank.backbones import GENTLE_RATE
 from featbank.backbones.architecture import Architecture
-from featbank.backbones.base import Backbone, State
+from featbank.backbones.base import Backbone, Mapper, State
+from featbank.backbones.fast.layers import Pool
+from featbank.backbones.fast.operations import Operations
+from featbank.backbones.fast.stem import with_shared_stem
+from featbank.backbones.fast.tracing import rewritten
 from featbank.backbones.weights import Pretrained, on_hub
 from featbank.errors import FeatbankError, nearest
+from featbank.geometry import Geometry
 
 
 class FrameBackbone(Backbone):
@@ -38,19 +44,32 @@ class FrameBackbone(Backbone):
         dropped = tuple(f"{name}." for name in (*names, "AuxLogits"))
         return {f"net.{k}": v for k, v in checkpoint.items() if not k.startswith(dropped)}
 
+    def convolutional_parts(self) -> Iterable[nn.Module]:
+        """Those with a BatchNorm to fold."""
+        for name, layer in list(self.net.named_modules()):
+            if type(layer) is BatchNormAct2d:  # timm's joins what must be apart
+                norm = nn.BatchNorm2d(
+                    layer.num_features, layer.eps, device=layer.weight.device
+                ).eval()
+                norm.load_state_dict(layer.state_dict(), strict=False)
+                self.net.set_submodule(name, nn.Sequential(norm, layer.act))
+        for part in self.net.children():
+            if any(isinstance(m, nn.BatchNorm2d) for m in part.modules() if m is not part):
+                with suppress(Exception):  # such as a branch on a shape: that part stays as it is
+                    fx.symbolic_trace(nn.Sequential(part))
+                    yield part
+
 
 class ResNet(FrameBackbone):
-    def __init__(self, model: str) -> None:
-        super().__init__(model, global_pool="")
+    def fast(self, geometry: Geometry, ops: Operations) -> Mapper:
+        net, pool = self.net, Pool((3, 3, 1), (2, 2, 1), centred=True)
+        rest = rewritten(nn.Sequential(net.layer1, net.layer2, net.layer3, net.layer4), ops)
 
-    def maps(self, frames: Tensor) -> Tensor:
-        maps: Tensor = self.net(frames)
-        return maps
+        def body(x: Tensor) -> Tensor:
+            maps: Tensor = rest(x.squeeze(3).movedim(-1, 1))
+            return maps.unsqueeze(2)
 
-    def folded(self) -> nn.Module:
-        folded = copy.deepcopy(self)
-        folded.net = fuse(folded.net, inplace=True)
-        return folded
+        return with_shared_stem(net.conv1, net.bn1, pool, body, geometry, ops)
 
 
 class ThreeStageResNet(ResNet):

@@ -1,13 +1,17 @@
 """R3D-18 and R(2+1)D-18 (Tran et al., 2018), from torchvision."""
 
-import copy
 import re
+from collections.abc import Iterable
 
 from torch import Tensor, nn
-from torch.fx.experimental.optimization import fuse
 from torchvision.models.video import r2plus1d_18, r3d_18
 
-from featbank.backbones.base import Backbone, State
+from featbank.backbones.base import Backbone, Mapper, State
+from featbank.backbones.fast.layers import channels_last
+from featbank.backbones.fast.operations import Operations
+from featbank.backbones.fast.stem import NO_POOL, with_shared_stem
+from featbank.backbones.fast.tracing import rewritten
+from featbank.geometry import Geometry
 
 FROM_RESNET = (
     (r"^conv1\.", "stem.0."),
@@ -34,12 +38,24 @@ class VideoResNet(Backbone):
         state = {key: values for key, values in checkpoint.items() if not key.startswith("fc.")}
         return dict(map(_inflate, state.items())) if "conv1.weight" in state else state
 
-    def folded(self) -> nn.Module:
-        return fuse(copy.deepcopy(self), inplace=True)
+    def convolutional_parts(self) -> Iterable[nn.Module]:
+        return self.children()
 
 
-def r3d() -> Backbone:
-    return VideoResNet(r3d_18())
+class R3D(VideoResNet):
+    def __init__(self) -> None:
+        super().__init__(r3d_18())
+
+    def fast(self, geometry: Geometry, ops: Operations) -> Mapper:
+        first, *stages = self.children()
+        conv, norm, _ = first.children()
+        rest = rewritten(nn.Sequential(*stages), ops)
+
+        def body(x: Tensor) -> Tensor:
+            maps: Tensor = rest(channels_last(x.permute(0, 4, 3, 1, 2)))
+            return maps
+
+        return with_shared_stem(conv, norm, NO_POOL, body, geometry, ops)
 
 
 def r2plus1d() -> Backbone:
@@ -48,7 +64,7 @@ def r2plus1d() -> Backbone:
 
 def r3d_softplus() -> Backbone:
     """R3D as Men et al. (2024) have it, with Softplus for every ReLU."""
-    network = r3d()
+    network = VideoResNet(r3d_18())
     for name, layer in list(network.named_modules()):
         if isinstance(layer, nn.ReLU):
             network.set_submodule(name, nn.Softplus())

@@ -1,5 +1,8 @@
 """SlowFast-R50 (Feichtenhofer et al., 2019). Layers have the names of PyTorchVideo's checkpoint."""
 
+import re
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -103,6 +106,10 @@ class SlowFast(Backbone):
         for block in self.blocks:
             slow, fast = block(slow, fast)
         return torch.cat([slow, fast.unflatten(2, (-1, SPEED_RATIO)).mean(3)], dim=1)
+
+    def convolutional_parts(self) -> Iterable[nn.Module]:
+        named = self.named_modules()
+        return [part for name, part in named if re.search(r"way_(blocks\.\d|fusion)$", name)]
 
     def adapt(self, checkpoint: State) -> State:
         return {k: values for k, values in checkpoint.items() if not k.startswith("blocks.6.")}

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from featbank.augmentation import augment
 from featbank.backbones.base import Backbone, Mapper
+from featbank.backbones.fast import operations_for
 from featbank.backbones.loading import load_backbone
 from featbank.backbones.weights import Weights
 from featbank.bank.feature_set import Floats
@@ -148,7 +149,8 @@ class Embedder:
 
     def _try_fast_path(self, samples: Tensor) -> None:
         try:
-            self._fast = self._backbone.fast(self.spec.geometry, self.device, self._dtype)
+            ops = operations_for(self.device, self._dtype)
+            self._fast = self._backbone.fast(self.spec.geometry, ops)
             with full_precision():
                 expected = self._plain(samples).mean((2, 3, 4))
             _check(self._fast, samples, expected)

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from featbank.augmentation import augment
-from featbank.backbones.base import Backbone, channels_last
+from featbank.backbones.base import Backbone
+from featbank.backbones.fast.layers import channels_last
 from featbank.bank import SetSpec
 from featbank.tuning.feeding import Batch
 from featbank.tuning.objectives import Objective

@@ -6,13 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-Triple = tuple[int, int, int]
-
-
-def same_padding(length: int, kernel: int, stride: int) -> tuple[int, int]:
-    """Before and after, for ceil(length / stride) outputs: (224, 7, 2) gives (2, 3)."""
-    total = max((length - 1) // stride * stride + kernel - length, 0)
-    return total // 2, total - total // 2
+from featbank.backbones.fast.layers import Triple, same_padding
 
 
 def pad_same(x: Tensor, kernel: Sequence[int], stride: Sequence[int]) -> Tensor:

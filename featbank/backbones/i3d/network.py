@@ -1,13 +1,12 @@
 """Inception-I3D without its classifier. Layers have the names of piergiaj/pytorch-i3d."""
 
-import torch
 from torch import Tensor
 
 from featbank.backbones.base import Backbone, Mapper, State
+from featbank.backbones.fast.operations import Operations
 from featbank.backbones.i3d.checkpoints import rename
 from featbank.backbones.i3d.layers import MaxPool, Mixed, Unit
 from featbank.backbones.i3d.lowered import lower
-from featbank.backbones.i3d.operations import operations_for
 from featbank.geometry import Geometry
 
 
@@ -39,5 +38,5 @@ class I3D(Backbone):
     def adapt(self, checkpoint: State) -> State:
         return rename(checkpoint)
 
-    def fast(self, geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Mapper:
-        return lower(list(self.children()), geometry, operations_for(device, dtype))
+    def fast(self, geometry: Geometry, ops: Operations) -> Mapper:
+        return lower(list(self.children()), geometry, ops)

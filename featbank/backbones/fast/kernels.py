@@ -39,7 +39,8 @@ def stem_kernel(
     shared, bias, target, count, volumes,
     H: tl.constexpr, W: tl.constexpr, TAPS: tl.constexpr, C: tl.constexpr,
     OUT_H: tl.constexpr, OUT_W: tl.constexpr, OUT_T: tl.constexpr,
-    FRAMES: tl.constexpr, GROUP: tl.constexpr, FRAME_STRIDE: tl.constexpr, PAD_T: tl.constexpr,
+    STEP: tl.constexpr, FRAMES: tl.constexpr, GROUP: tl.constexpr,
+    FRAME_STRIDE: tl.constexpr, PAD_T: tl.constexpr,
     SIZE: tl.constexpr, STRIDE: tl.constexpr, PAD_H: tl.constexpr, PAD_W: tl.constexpr,
     LANES: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
@@ -61,7 +62,7 @@ def stem_kernel(
             inside = (index < count) & (h + dh >= 0) & (h + dh < H) & (w + dw >= 0) & (w + dw < W)
             total = tl.zeros((BLOCK, LANES), tl.float32)
             for tap in tl.static_range(TAPS):
-                frame = 2 * t + GROUP * tap - PAD_T
+                frame = STEP * t + GROUP * tap - PAD_T
                 valid = inside & (frame >= 0) & (frame < FRAMES)
                 pixel = ((b + frame * FRAME_STRIDE) * H + h + dh) * W + w + dw
                 place = shared + ((pixel.to(tl.int64) * TAPS + tap) * (C // LANES) + c) * LANES
