@@ -1,17 +1,14 @@
-"""Time and peak memory of `featbank check`, as studies grow: python benchmarks/checking.py"""
+"""`featbank check` on many tiny videos, and on one very long label file."""
 
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import av
 import numpy as np
 
-SIZES = (500, 1000, 2000)  # videos
+from benchmarks.processes import Growth, command_cost
+
+SIZES = (200, 2000)  # videos
 ROWS_PER_VIDEO = 100
 SECONDS = 20
 
@@ -37,19 +34,6 @@ def spans(count: int) -> Iterable[str]:
     return (f"{n * step_s:.5f},{(n + 1) * step_s:.5f},G{n % 10}" for n in range(count))
 
 
-def measure(title: str, root: Path) -> None:
-    command = [sys.executable, "-c", "from cli.main import featbank; featbank()", "check"]
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [*command, "--study", str(root)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"check failed on {title}")
-    wall_s, cpu_s = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    print(f"{title}: {wall_s:.1f} s, {cpu_s:.1f} CPU s, {usage.ru_maxrss / 1024:.0f} MB")
-
-
 def study(root: Path, videos: int) -> Path:
     (root / "videos").mkdir(parents=True)
     for n in range(videos):
@@ -58,17 +42,16 @@ def study(root: Path, videos: int) -> Path:
     return root
 
 
-def main() -> None:
+def measure(folder: Path) -> Iterator[Growth]:
+    many, one = [], []
     for videos in SIZES:
-        rows = videos * ROWS_PER_VIDEO
-        with tempfile.TemporaryDirectory() as folder:
-            many, one = study(Path(folder, "many"), videos), study(Path(folder, "one"), 1)
-            table = (f"v{n},{span}" for n in range(videos) for span in spans(ROWS_PER_VIDEO))
-            write_table(many / "labels/all.csv", "video,start_s,end_s,label", table)
-            measure(f"{videos} videos, one file of {rows} rows", many)
-            write_table(one / "labels/v0.csv", "start_s,end_s,label", spans(rows))
-            measure(f"1 video, one file of {rows} rows", one)
-
-
-if __name__ == "__main__":
-    main()
+        root = study(folder / f"many-{videos}", videos)
+        table = (f"v{n},{span}" for n in range(videos) for span in spans(ROWS_PER_VIDEO))
+        write_table(root / "labels/all.csv", "video,start_s,end_s,label", table)
+        many.append(command_cost("featbank check", root))
+        root = study(folder / f"one-{videos}", 1)
+        write_table(root / "labels/v0.csv", "start_s,end_s,label", spans(videos * ROWS_PER_VIDEO))
+        one.append(command_cost("featbank check", root))
+    rows = SIZES[0] * ROWS_PER_VIDEO
+    yield Growth(f"`featbank check`, {SIZES[0]} videos and {rows:,} labels", *many)
+    yield Growth(f"`featbank check`, one video and {rows:,} labels", *one)

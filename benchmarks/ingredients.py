@@ -1,6 +1,6 @@
 """What does each ingredient of the default recipe add? Each is left out in turn.
 
-python benchmarks/ingredients.py RUN [--study DIR] [--seeds 1] [--only noise speed]
+python -m benchmarks.ingredients RUN [--study DIR] [--seeds 1] [--only noise speed]
 
 RUN is an online run by the default recipe, whose sets, folds and first head are used.
 """

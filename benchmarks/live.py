@@ -1,6 +1,6 @@
 """How long from a frame to its prediction?
 
-python benchmarks/live.py RUN [--study DIR] [--device cuda] [--fold 0] [--samples 500]
+python -m benchmarks.live RUN [--study DIR] [--device cuda] [--fold 0] [--samples 500]
 
 RUN is a run or a model file. Decoded frames come one for each sample, at the model's own pace.
 The time covers scaling, the backbones, and every fold's heads.

@@ -1,12 +1,10 @@
-"""Time the report of many runs: python benchmarks/report.py [--runs 40] [--videos 400]
+"""The report of many runs.
 
 The videos are blank, and the runs are copies of one trained run with made-up predictions, which
 change gesture about as often as those of a small head on real videos.
 """
 
-import argparse
-import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import av
@@ -14,12 +12,14 @@ import numpy as np
 
 import featbank
 import heads
+from benchmarks.processes import Growth, command_cost
 from featbank.timeline import Segment
 from heads.predictions import Predictions
 from heads.runs import save_run
 from heads.scoring import score_folds
 
 FPS, SECONDS, GESTURES, SUBJECTS = 5, 120, 10, 40
+RUNS, VIDEOS = 40, (40, 400)
 SAMPLES = FPS * SECONDS
 
 
@@ -62,32 +62,14 @@ def add_run(model, name, random):
     save_run(model.path.with_name(name), record, probabilities, {})
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=40)
-    parser.add_argument("--videos", type=int, default=400)
-    parser.add_argument("--keep", type=Path, help="a folder for the study, to use it again")
-    asked, random = parser.parse_args(), np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as scratch:
-        root = asked.keep or Path(scratch)
-        if not (root / "runs").exists():
-            root.mkdir(exist_ok=True)
-            make_study(root, asked.videos, random)
-            featbank.extract(
-                "report:build", study=root, weights="random", fps=1, grid=0, views=1, device="cpu"
-            )
-            model = heads.train("linear", study=root, name="run-0", steps=20, device="cpu")
-            for number in range(1, asked.runs):
-                add_run(model, f"run-{number}", random)
-        for turn in ("first", "second"):
-            started, cpu = time.perf_counter(), time.process_time()
-            made = heads.report(study=root)
-            print(
-                f"{turn} report of {len(made.runs)} runs: {time.perf_counter() - started:.1f} s, "
-                f"CPU {time.process_time() - cpu:.1f} s, "
-                f"page {made.path.stat().st_size / 1e6:.1f} MB"
-            )
-
-
-if __name__ == "__main__":
-    main()
+def measure(folder: Path) -> Iterator[Growth]:
+    random, costs = np.random.default_rng(0), []
+    for videos in VIDEOS:
+        (root := folder / str(videos)).mkdir()
+        make_study(root, videos, random)
+        featbank.extract(f"{__name__}:build", study=root, fps=1, grid=0, views=1, device="cpu")
+        model = heads.train("linear", study=root, name="run-0", steps=20, device="cpu")
+        for number in range(1, RUNS):
+            add_run(model, f"run-{number}", random)
+        costs.append(command_cost("heads report", root))
+    yield Growth(f"`heads report`, {RUNS} runs of {VIDEOS[0]} two-minute videos", *costs)

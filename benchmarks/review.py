@@ -1,4 +1,4 @@
-"""How far a review's figures follow the labels: python benchmarks/review.py STUDY RUN"""
+"""How far a review's figures follow the labels: python -m benchmarks.review STUDY RUN"""
 
 import sys
 

@@ -4,21 +4,24 @@ The bare step is the same network, loss and optimiser on volumes that lie ready 
 no reading, copying, augmenting or normalising. It runs right after the real ones.
 """
 
-import argparse
-import contextlib
-import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import torch
-from videos import write_h264
 
 import featbank
-from featbank.backbones.base import channels_last
+from benchmarks.timing import Ratio
+from benchmarks.videos import write_h264
+from featbank.backbones.fast.layers import channels_last
+from featbank.devices import find_device
 from featbank.tuning.learner import Learner
 
-WARM_UP = 3
+WARM_UP = 2
+ON_A_CPU = [("i3d", 112, 8, 5), ("resnet18", 160, 32, 5)]  # backbone, size, batch, steps
+ON_A_GPU = [("i3d", 224, 32, 60), ("resnet18", 224, 32, 60)]
 
 
 class Measured(Exception):
@@ -46,43 +49,31 @@ def bare_seconds(learner: Learner, frames: torch.Tensor, steps: int) -> float:
     return now(device) - started
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backbone", default="i3d")
-    parser.add_argument("--size", default="224")
-    parser.add_argument("--batch", type=int, default=32)
-    parser.add_argument("--steps", type=int, default=60)
-    options = parser.parse_args()
+def measure(folder: Path) -> Iterator[Ratio]:
+    write_h264(folder / "videos/v.mp4", 120, width=320, height=240)
+    (folder / "labels").mkdir()
+    (folder / "labels/v.csv").write_text("start,end,label\n0,60,a\n60,120,b\n")
+    is_cpu = find_device(None).type == "cpu"
+    for backbone, size, batch, steps in ON_A_CPU if is_cpu else ON_A_GPU:
+        real, bare = _rates(folder, steps, backbone=backbone, size=size, batch=batch)
+        yield Ratio(f"`tune`, `{backbone}` at {size}", "samples/s", real, "the bare step", bare)
+
+
+def _rates(study: Path, steps: int, **options: Any) -> tuple[float, float]:
     step, times = Learner.step, []
 
     def timed(learner: Learner, batch: tuple[torch.Tensor, torch.Tensor], *rest: object) -> object:
-        is_edge = len(times) in (WARM_UP, WARM_UP + options.steps)
+        is_edge = len(times) in (WARM_UP, WARM_UP + steps)
         times.append(now(learner.network.device) if is_edge else None)
-        if len(times) <= WARM_UP + options.steps:
+        if len(times) <= WARM_UP + steps:
             return step(learner, batch, *rest)
-        count = options.steps * options.batch
-        real = count / (times[-1] - times[WARM_UP])
-        bare = count / bare_seconds(learner, batch[0], options.steps)
-        print(
-            f"{options.backbone} at {options.size}, batch {options.batch}, {learner.network.device}"
-        )
-        print(f"  bare {bare:.1f}, featbank tune {real:.1f} samples/s: {real / bare:.0%}")
-        raise Measured
+        count = steps * options["batch"]
+        real_s, bare_s = times[-1] - times[WARM_UP], bare_seconds(learner, batch[0], steps)
+        raise Measured(count / real_s, count / bare_s)
 
-    with tempfile.TemporaryDirectory() as study, patch.object(Learner, "step", timed):
-        write_h264(Path(study, "videos/v.mp4"), 120, width=320, height=240)
-        Path(study, "labels").mkdir()
-        Path(study, "labels/v.csv").write_text("start,end,label\n0,60,a\n60,120,b\n")
-        with contextlib.suppress(Measured):
-            featbank.tune(
-                options.backbone,
-                study=study,
-                weights="random",
-                split="none",
-                size=options.size,
-                batch=options.batch,
-            )
-
-
-if __name__ == "__main__":
-    main()
+    try:
+        with patch.object(Learner, "step", timed):
+            featbank.tune(study=study, weights="random", split="none", **options)
+    except Measured as found:
+        return found.args
+    raise RuntimeError("The recipe has too few steps to time.")

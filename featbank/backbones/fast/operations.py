@@ -27,7 +27,7 @@ class Operations:
         if layer.can_flatten(x):
             plus = None if plus is None else plus.flatten(3)
             y = self.convolve(x.flatten(3), layer.over_steps(x.shape[3]), plus)
-            return y.unflatten(3, (x.shape[3], -1))
+            return y.reshape(*y.shape[:3], x.shape[3], -1)
         if layer.is_pointwise:
             y = F.linear(x, layer.weight.flatten(1), layer.bias)
         else:
