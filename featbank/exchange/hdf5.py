@@ -30,6 +30,13 @@ class _Patient(io.FileIO):
             self.error = error
         return len(whole)
 
+    def readinto(self, buffer: Any, /) -> int:
+        """Zeros for what was never written. h5py would leave there whatever the memory held."""
+        whole = memoryview(buffer).cast("B")
+        found = super().readinto(whole) or 0
+        whole[found:] = bytes(len(whole) - found)
+        return len(whole)
+
     def truncate(self, size: int | None = None, /) -> int:
         try:
             return super().truncate(size)
