@@ -27,9 +27,10 @@ from featbank.tuning.readouts import Readout, load_readout
 
 log = logging.getLogger(__name__)
 
-# Pixels in the volumes of one batch. A CPU is fastest while its activations stay in the cache.
-BATCH_PIXELS = {"cpu": 12 * 8 * 224**2, "cuda": 128 * 8 * 224**2}
+# Pixels in the volumes of one batch, and the most volumes. A CPU's are for each core.
+BATCH_PIXELS = {"cpu": 8 * 8 * 224**2, "cuda": 128 * 8 * 224**2}
 MAX_BATCH = {"cpu": 16, "cuda": 256}
+MAX_CORES = 8
 CHECKED_VOLUMES = 1
 TOLERANCE = 1e-2  # float16 stays under half of this; a wrong kernel is far above it
 
@@ -59,7 +60,8 @@ class Embedder:
         self._scale, self._shift = 1 / std, -torch.tensor(spec.mean, device=device) / std
         kind, geometry = "cuda" if device.type == "cuda" else "cpu", spec.geometry
         fitting = BATCH_PIXELS[kind] // (geometry.frames * geometry.height * geometry.width)
-        self.batch = 1 if singly else min(max(fitting, 1), MAX_BATCH[kind])
+        cores = min(torch.get_num_threads(), MAX_CORES) if device.type == "cpu" else 1
+        self.batch = 1 if singly else cores * min(max(fitting, 1), MAX_BATCH[kind])
 
     @classmethod
     def load(
