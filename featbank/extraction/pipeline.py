@@ -1,13 +1,17 @@
 """Decoding, embedding and writing, all at once and in bounded memory.
 
-Each video has a thread that decodes a batch ahead and writes the batch behind. One further
-thread runs the backbone for all of them.
+Each video has a thread that gathers a batch ahead, from the frame cache or from its decoders, and
+writes the batch behind. One further thread runs the backbone for all of them.
 """
 
+import errno
+import logging
+import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from threading import Event
@@ -18,16 +22,16 @@ import numpy as np
 from featbank.bank import StoredVideo
 from featbank.bank.feature_set import Floats, read_video
 from featbank.bank.writer import VideoWriter
-from featbank.devices import usable_cores
+from featbank.cores import usable_cores
 from featbank.errors import VideoError
 from featbank.extraction.embedder import Embedder
 from featbank.files import safe_key, staging
 from featbank.progress import progress
 from featbank.study.folder import Study
 from featbank.timeline import Timeline
-from featbank.video.cache import Frames
-from featbank.video.footage import Footage
+from featbank.video.footage import Footage, Frames
 
+log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 
@@ -35,11 +39,33 @@ def embed_videos(
     jobs: list[Footage], embedder: Embedder, target: Path, study: Study
 ) -> dict[str, str]:
     """Add the videos to the group `target`. Returns the problem of each that failed."""
-    # On a CPU the backbone wants every core; beside a GPU the decoders can have them.
-    cores = 2 if embedder.device.type == "cpu" else usable_cores()
-    readers = min(len(jobs), cores)
-    threads = 1 if embedder.device.type == "cpu" else cores // readers
-    geometry, cache = embedder.spec.geometry, study.frame_cache()
+    cache, device = study.frame_cache(), embedder.device
+    gpu = (device.index or 0) if device.type == "cuda" else None
+    # The study's other videos come round again, for the next backbone or fold.
+    keep = cache.keys(study.footage(video, embedder.spec.geometry) for video in study.facts)
+    try:
+        return _embed(jobs, embedder, target, study, partial(cache.stream, gpu=gpu, keep=keep))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+    log.info("The disk is full. Emptying the frame cache, and going on without it.")
+    cache.clear()
+    return _embed(jobs, embedder, target, study, partial(cache.stream, gpu=gpu))
+
+
+def decoding_cores(embedder: Embedder) -> int:
+    """Beside a GPU the decoders can have them all. They rest while the backbone is behind."""
+    cores = usable_cores()
+    return min(cores, max(cores // 2, 2)) if embedder.device.type == "cpu" else cores
+
+
+def _embed(
+    jobs: list[Footage],
+    embedder: Embedder,
+    target: Path,
+    study: Study,
+    source: Callable[[Footage, int], Generator[Frames]],
+) -> dict[str, str]:
     stop = Event()
     problems: dict[str, str] = {}
 
@@ -55,14 +81,14 @@ def embed_videos(
         stored = read_video(target / safe_key(job.name))
         return stored is not None and stored.facts.identity == job.facts.identity
 
-    def add(job: Footage) -> None:
+    def add(job: Footage, threads: int) -> None:
         if is_there(job):
             advance(job.timeline.count)
             return
-        frames = cache.stream(job, threads)
+        frames = source(job, threads)
         started = (
             model.submit(embed, samples, job)
-            for samples in batches(frames, embedder.batch, geometry.history)
+            for samples in batches(frames, embedder.batch, embedder.spec.geometry.history)
         )
         try:
             with closing(frames), staging(study.bank_path) as staged:
@@ -81,19 +107,28 @@ def embed_videos(
         except VideoError as error:
             problems[job.name] = str(error)
 
-    total = sum(job.timeline.count for job in jobs)
+    total, cores = sum(job.timeline.count for job in jobs), decoding_cores(embedder)
+    shares = zip(jobs, _threads([job.timeline.count for job in jobs], cores), strict=True)
     with (
         progress("Extracting", total, "rows") as advance,
         ThreadPoolExecutor(1) as model,
-        ThreadPoolExecutor(readers) as pool,
+        ThreadPoolExecutor(cores) as pool,
     ):
         try:
-            for future in as_completed([pool.submit(add, job) for job in jobs]):
+            for future in as_completed([pool.submit(add, *job) for job in shares]):
                 future.result()
         finally:  # on Ctrl-C or a full disk, each reader ends at its next batch
             stop.set()
             pool.shutdown(cancel_futures=True)
     return problems
+
+
+def _threads(lengths: list[int], cores: int) -> Iterator[int]:
+    """For each video, its share of the work. The last ones take the cores that fall free."""
+    left = total = sum(lengths)
+    for place, length in enumerate(lengths):
+        yield math.ceil(cores * length / (total if place < cores else left))
+        left -= length
 
 
 def batches(frames: Iterable[Frames], size: int, history: int) -> Iterator[Frames]:

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from featbank.cores import usable_cores
 from featbank.timeline import Segment
 from featbank.tuning.objectives import Objective
 from featbank.video.cache import FrameCache
@@ -19,7 +20,7 @@ from featbank.video.footage import Footage
 Indices = NDArray[np.int64]
 Batch = tuple[Tensor, Tensor]  # uint8 frames (B, F, H, W, 3), and gesture numbers (B,)
 READERS = 3
-UNCACHED_BLOCK_BYTES = 2**29  # without the cache, one pass over the videos fills many batches
+UNCACHED_BLOCK_BYTES = 2**29  # without the cache, batches that are read together share decoding
 
 
 class Examples:
@@ -63,23 +64,28 @@ class Examples:
         cached = all(map(cache.holds, self.videos))
         example_bytes = (self._table.shape[1] - 2) * math.prod(self.videos[0].frame_shape)
         reading: deque[Future[list[Batch]]] = deque()
-        with ThreadPoolExecutor(READERS) as pool:
+        with ThreadPoolExecutor(usable_cores()) as videos, ThreadPoolExecutor(READERS) as pool:
             for first in batches:
                 more = 0 if cached else UNCACHED_BLOCK_BYTES // (example_bytes * len(first))
-                reading.append(pool.submit(self._read, [first, *islice(batches, more)], cache, pin))
+                block = [first, *islice(batches, more)]
+                reading.append(pool.submit(self._read, block, cache, pin, videos))
                 if len(reading) > (READERS if cached else 1):
                     yield from reading.popleft().result()
             while reading:
                 yield from reading.popleft().result()
 
-    def _read(self, block: list[Indices], cache: FrameCache, pin: bool) -> list[Batch]:
+    def _read(
+        self, block: list[Indices], cache: FrameCache, pin: bool, pool: ThreadPoolExecutor
+    ) -> list[Batch]:
         table = self._table[np.concatenate(block)].astype(np.int64)
         videos, gestures, samples = table[:, 0], torch.tensor(table[:, 1]), table[:, 2:]
         shape = (*samples.shape, *self.videos[0].frame_shape)
         frames = torch.empty(shape, dtype=torch.uint8, pin_memory=pin)
-        for video in np.unique(videos):
-            frames.numpy()[videos == video] = cache.read(
-                self.videos[video], samples[videos == video]
-            )
+
+        def read(video: int) -> None:
+            chosen = videos == video
+            frames.numpy()[chosen] = cache.read(self.videos[video], samples[chosen])
+
+        list(pool.map(read, np.unique(videos)))
         sizes = list(map(len, block))
         return list(zip(frames.split(sizes), gestures.split(sizes), strict=True))

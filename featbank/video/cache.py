@@ -1,122 +1,170 @@
-"""Sampled frames kept on disk, exactly, so that training decodes each video once."""
+"""Sampled frames kept on disk, exactly, so that each video is decoded once."""
 
 import logging
 import math
-import zlib
-from collections.abc import Generator, Sequence
+import os
+import time
+from collections.abc import Collection, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featbank.files import digest, staging
+from featbank.files import digest
 from featbank.progress import progress
-from featbank.video.footage import Footage
+from featbank.video import frame_file
+from featbank.video.footage import Footage, Frames
+from featbank.video.room import reserved
+from featbank.video.seeking import Seeker
 
 log = logging.getLogger(__name__)
-Frames = NDArray[np.uint8]
+IN_USE_S = 600  # a file that was read more recently may be feeding another process's training
 
 
 class FrameCache:
     """Gives the same frames whether a video is in it or not. Any thread may read.
 
-    A file holds raw RGB bytes, and has their CRC-32 in its name.
+    A file is named by its key and its number of samples, and dated by its last use.
     """
 
     def __init__(self, folder: Path, limit_bytes: float) -> None:
         self._folder, self._limit_bytes = folder, limit_bytes
         self._checked: dict[str, Path] = {}
+        self._seekers: dict[str, Seeker] = {}
+
+    @staticmethod
+    def keys(videos: Iterable[Footage]) -> set[str]:
+        return set(map(_key, videos))
 
     def fill(self, videos: Sequence[Footage], workers: int) -> None:
-        """Store as many of the videos as fit, in place of the oldest others."""
-        fitting, used = {}, 0
-        for video in videos:
-            size = video.timeline.count * math.prod(video.frame_shape)
-            if _key(video) not in fitting and used + size <= self._limit_bytes:
-                fitting[_key(video)] = video
-                used += size
-        if left_out := len(set(map(_key, videos))) - len(fitting):
+        """Store as many of the videos as fit, in place of the others that were used longest ago."""
+        distinct = list({_key(video): video for video in videos}.values())
+        with ThreadPoolExecutor(workers) as pool:
+            held = dict(zip(distinct, pool.map(self.holds, distinct), strict=True))
+            room, missing = self._limit_bytes - sum(map(_size, filter(held.get, held))), []
+            for video in distinct:
+                if not held[video] and _size(video) <= room:
+                    missing.append(video)
+                    room -= _size(video)
+            keep, total = self.keys(distinct), sum(map(_size, missing))
+
+            def store(video: Footage) -> None:
+                with closing(video.decode(math.ceil(workers * _size(video) / total))) as frames:
+                    for _ in self._storing(video, frames, keep, unused_s=-math.inf):
+                        pass
+                advance(1)
+
+            if missing:
+                with progress("Decoding", len(missing), "videos") as advance:
+                    list(pool.map(store, missing))
+        if left_out := sum(_key(video) not in self._checked for video in distinct):
             log.info(
                 "%d videos do not fit in the frame cache, and will be decoded again and again. "
-                "Raise 'cache_gb' in study.toml to train faster.",
+                "Raise 'cache_gb' in study.toml, or free the disk, to train faster.",
                 left_out,
             )
-        with ThreadPoolExecutor(workers) as pool:
-            found = list(pool.map(self._find, fitting.values()))
-            missing = [
-                video for video, path in zip(fitting.values(), found, strict=True) if not path
-            ]
-            if missing:
-                self._evict(keep=set(fitting), room=self._limit_bytes - used)
-                with progress("Decoding", len(missing), "videos") as advance:
-                    for _ in pool.map(self._store, missing):
-                        advance(1)
 
     def holds(self, video: Footage) -> bool:
-        return self._find(video) is not None
+        return self._whole(video) is not None
 
-    def stream(self, video: Footage, threads: int = 1) -> Generator[Frames]:
-        """Every sample, in order."""
-        file = None
+    def stream(
+        self,
+        video: Footage,
+        threads: int = 1,
+        *,
+        gpu: int | None = None,
+        keep: Collection[str] | None = None,
+    ) -> Generator[Frames]:
+        """Every sample, in order. Given keys to `keep`, they stay if there is room beside those."""
+        done = 0
         if (path := self._find(video)) is not None:
-            with suppress(FileNotFoundError):  # another process needed the room
-                file = path.open("rb")
-        if file is None:
-            yield from video.decode(threads)
-            return
-        with file:
-            while data := file.read(math.prod(video.frame_shape)):
-                yield np.frombuffer(data, np.uint8).reshape(video.frame_shape)
+            for frame in frame_file.intact(path, video.frame_shape):
+                yield frame
+                done += 1
+            if done == _count(path):
+                return
+            _remove(path)
+        with closing(video.decode(threads, gpu)) as decoded:
+            frames = decoded if keep is None else self._storing(video, decoded, keep, IN_USE_S)
+            with closing(frames):
+                yield from islice(frames, done, None)
 
     def read(self, video: Footage, samples: NDArray[np.int64]) -> Frames:
         """The samples at these indices, of any shape. An index past the end gives the last."""
-        if (path := self._find(video)) is not None:
+        if (path := self._whole(video)) is not None:
             with suppress(FileNotFoundError):  # another process needed the room
-                stored = np.memmap(path, np.uint8, "r").reshape(-1, *video.frame_shape)
-                return np.take(np.asarray(stored), samples, axis=0, mode="clip")
-        frames = np.empty((*samples.shape, *video.frame_shape), np.uint8)
-        wanted, last = set(samples.flat), samples.max()
-        for index, frame in enumerate(video.decode()):
-            if index in wanted:
-                frames[samples == index] = frame
-            if index == last:
-                return frames
-        frames[samples > index] = frame
-        return frames
+                return frame_file.take(path, video.frame_shape, samples)
+        indices = samples.ravel().tolist()
+        found = self._seekers.setdefault(_key(video), Seeker(video)).read(set(indices))
+        return np.stack([found[k] for k in indices]).reshape(*samples.shape, *video.frame_shape)
+
+    def clear(self) -> None:
+        for path in self._folder.glob("*.rgb"):
+            _remove(path)
 
     def _find(self, video: Footage) -> Path | None:
+        """Its file, whose samples may yet be wrong."""
         key = _key(video)
-        if key in self._checked and self._checked[key].exists():
-            return self._checked[key]
-        for path in self._folder.glob(f"{key}.*.rgb"):
+        known = self._checked.get(key)
+        for path in [known] if known and known.exists() else self._folder.glob(f"{key}.*.rgb"):
             with suppress(OSError):
-                if path.name == _name(key, _checksum(path)):
-                    return self._checked.setdefault(key, path)
+                stat = path.stat()
+                count = stat.st_size // frame_file.sample_bytes(video.frame_shape)
+                if path.name == _name(key, count):
+                    if time.time() - stat.st_mtime > IN_USE_S / 10:
+                        with suppress(OSError):  # the study may be read-only
+                            os.utime(path)
+                    return path
                 path.unlink()
         return None
 
-    def _store(self, video: Footage) -> None:
-        checksum = 0
-        try:
-            with staging(self._folder) as staged:
-                with (staged / "frames").open("wb") as file:
-                    for frame in video.decode():
-                        file.write(frame.data)
-                        checksum = zlib.crc32(frame.data, checksum)
-                path = self._folder / _name(_key(video), checksum)
-                self._checked[_key(video)] = (staged / "frames").replace(path)
-        except OSError as error:
-            log.info("'%s' stays out of the frame cache: %s.", video.name, error.strerror)
+    def _whole(self, video: Footage) -> Path | None:
+        """Its file, once every sample in it has been checked."""
+        if (path := self._find(video)) is not None and self._checked.get(_key(video)) != path:
+            if sum(1 for _ in frame_file.intact(path, video.frame_shape)) != _count(path):
+                _remove(path)
+                return None
+            self._checked[_key(video)] = path
+        return path
 
-    def _evict(self, keep: set[str], room: float) -> None:
-        with suppress(OSError):
-            others = [p for p in self._folder.glob("*.rgb") if p.name.split(".")[0] not in keep]
-            for path in sorted(others, key=lambda path: -path.stat().st_mtime):
-                room -= path.stat().st_size
-                if room < 0:
-                    path.unlink()
+    def _storing(
+        self, video: Footage, frames: Iterable[Frames], keep: Collection[str], unused_s: float
+    ) -> Generator[Frames]:
+        """The same frames. No fault of the cache's disk gets out."""
+        stack, file, count = ExitStack(), None, 0
+        try:
+            with suppress(OSError):
+                room = reserved(
+                    self._folder,
+                    _size(video),
+                    limit=self._limit_bytes,
+                    keep=keep,
+                    unused_s=unused_s,
+                )
+                if draft := stack.enter_context(room):
+                    file = stack.enter_context(draft.open("wb"))
+            for frame in frames:
+                try:
+                    if file is not None:
+                        frame_file.append(file, count, frame)
+                except OSError as error:
+                    log.info("'%s' stays out of the frame cache: %s.", video.name, error.strerror)
+                    file = None
+                    with suppress(OSError):
+                        stack.close()
+                yield frame
+                count += 1
+            if file is not None and draft is not None and count:
+                with suppress(OSError):
+                    file.close()
+                    name = _name(_key(video), count)
+                    self._checked[_key(video)] = draft.replace(self._folder / name)
+        finally:
+            with suppress(OSError):
+                stack.close()
 
 
 def _key(video: Footage) -> str:
@@ -124,13 +172,18 @@ def _key(video: Footage) -> str:
     return digest(*parts)[:32]
 
 
-def _name(key: str, checksum: int) -> str:
-    return f"{key}.{checksum:08x}.rgb"
+def _size(video: Footage) -> int:
+    return video.timeline.count * frame_file.sample_bytes(video.frame_shape)
 
 
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while data := file.read(2**22):
-            checksum = zlib.crc32(data, checksum)
-    return checksum
+def _name(key: str, count: int) -> str:
+    return f"{key}.{count}.rgb"
+
+
+def _count(path: Path) -> int:
+    return int(path.name.split(".")[1])
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()

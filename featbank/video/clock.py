@@ -1,5 +1,6 @@
 """From a file's timestamps to time since the first frame."""
 
+import math
 from fractions import Fraction
 
 import av
@@ -8,35 +9,50 @@ from av.video.stream import VideoStream
 
 from featbank.video.container import nominal_fps
 
+SLACK_S = Fraction(1, 1000)  # some containers round their timestamps to milliseconds
 RESET_BACK_S = Fraction(1, 2)  # a smaller step back is jitter
 RESET_AHEAD_S = 10  # FFmpeg's own threshold, for formats whose clock may jump
 
 
 class Clock:
-    """Times frames in the order shown. After a reset of the file's clock, time runs on."""
+    """Times frames in the order shown. After a reset of the file's clock, time runs on.
+
+    It counts whole ticks, since fractions would cost as much as decoding a small frame.
+    """
 
     def __init__(self, container: InputContainer, stream: VideoStream) -> None:
-        self._unit_s = Fraction(stream.time_base or 1)
-        self._period_s = 1 / nominal_fps(stream)
-        self._may_jump = is_broadcast(container)
-        self._origin_s: Fraction | None = None
-        self._time_s = Fraction(0)
-        self.end_s = Fraction(0)  # of the latest frame
+        spans_s = Fraction(stream.time_base or 1), 1 / nominal_fps(stream), SLACK_S, RESET_BACK_S
+        self.ticks_per_s = math.lcm(*(span_s.denominator for span_s in spans_s))
+        self._unit, self._period, self.slack, self._back = (
+            int(span_s * self.ticks_per_s) for span_s in spans_s
+        )
+        self._ahead = RESET_AHEAD_S * self.ticks_per_s if is_broadcast(container) else math.inf
+        self.origin: int | None = None  # changes at each reset
+        self._time = self._end = 0
+
+    @property
+    def end_s(self) -> Fraction:
+        """Of the latest frame."""
+        return Fraction(self._end, self.ticks_per_s)
 
     def advance(self, stamp: int | None, duration: int | None) -> Fraction:
         """The time of the next frame, given its stamp and duration in the stream's units."""
-        time_s = self.end_s
-        if stamp is not None:
-            stamp_s = stamp * self._unit_s
-            if self._origin_s is None or self._is_reset(stamp_s - self._origin_s - self._time_s):
-                self._origin_s = stamp_s - self.end_s
-            time_s = max(self._time_s, stamp_s - self._origin_s)
-        self._time_s = time_s
-        self.end_s = time_s + (duration * self._unit_s if duration else self._period_s)
-        return time_s
+        return Fraction(self.tick(stamp, duration), self.ticks_per_s)
 
-    def _is_reset(self, step_s: Fraction) -> bool:
-        return step_s < -RESET_BACK_S or (self._may_jump and step_s > RESET_AHEAD_S)
+    def tick(self, stamp: int | None, duration: int | None) -> int:
+        """The same, in ticks."""
+        time = self._end
+        if stamp is not None:
+            stamped = stamp * self._unit
+            if self.origin is None or self._is_reset(stamped - self.origin - self._time):
+                self.origin = stamped - self._end
+            time = max(self._time, stamped - self.origin)
+        self._time = time
+        self._end = time + (duration * self._unit if duration else self._period)
+        return time
+
+    def _is_reset(self, step: int) -> bool:
+        return step < -self._back or step > self._ahead
 
 
 def is_broadcast(container: InputContainer) -> bool:

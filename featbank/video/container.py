@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
@@ -19,13 +20,15 @@ NOT_VIDEO_FORMATS = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+def open_video(
+    path: Path, hardware: HWAccel | None = None
+) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The container and its video stream. A decoding error inside becomes a VideoError."""
     # Absolute paths, because FFmpeg would read a name such as 'rtp:1.mp4' as an address.
     files = [part.absolute() for part in parts_of(path)]
     address = "concat:" * (len(files) > 1) + "|".join(map(str, files))
     try:
-        container = av.open(address, metadata_errors="replace")
+        container = av.open(address, metadata_errors="replace", hwaccel=hardware)
     except av.FFmpegError:
         raise VideoError(f"{path}: {_why_unreadable(files[0])}") from None
     with container:

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,10 @@ from featbank.geometry import Geometry
 from featbank.timeline import Timeline
 from featbank.video.facts import Reading, VideoFacts
 
+if TYPE_CHECKING:
+    from featbank.video.pieces import Sample
+
+Frames = NDArray[np.uint8]
 MAX_LOST_S = 1  # a decoder may drop a few broken frames at either end
 
 
@@ -32,20 +37,19 @@ class Footage:
     def frame_shape(self) -> tuple[int, int, int]:
         return self.geometry.height, self.geometry.width, 3
 
-    def decode(self, threads: int = 1) -> Generator[NDArray[np.uint8]]:
+    def decode(self, threads: int = 1, gpu: int | None = None) -> Generator[Frames]:
         """Every sample, in order. Fails if the decoder stops short of the file's packets."""
-        return (picture for (picture,) in self.decode_as([self.geometry], threads))
+        return (picture for _, (picture,) in self.decode_as([self.geometry], threads, gpu))
 
     def decode_as(
-        self, geometries: Sequence[Geometry], threads: int = 1
-    ) -> Generator[list[NDArray[np.uint8]]]:
+        self, geometries: Sequence[Geometry], threads: int = 1, gpu: int | None = None
+    ) -> Generator["Sample"]:
         """The same samples, decoded once, in the size and crop of each of `geometries`."""
-        from featbank.video.sampling import Sampler, sampled, shown_frames  # imports PyAV
+        from featbank.video.sampling import samples  # imports PyAV
 
         fps, count = self.timeline.fps, 0
-        shown = shown_frames(self.path, self.reading, threads)
-        for pictures in sampled(shown, Sampler(fps, geometries)):
-            yield pictures
+        for sample in samples(self.path, self.reading, fps, geometries, threads, gpu):
+            yield sample
             count += 1
         if self.timeline.count - count > MAX_LOST_S * fps + 1:
             raise VideoError(

@@ -10,9 +10,9 @@ import av
 from av.video.stream import VideoStream
 
 from featbank.errors import VideoError
-from featbank.video.clock import Clock, stores_display_times
+from featbank.video.clock import SLACK_S, Clock, stores_display_times
 from featbank.video.container import MAX_PIXELS, nominal_fps
-from featbank.video.sampling import SLACK_S, Shown
+from featbank.video.sampling import Shown
 
 URL = re.compile(r"([a-z][a-z0-9+.-]+://)(?:[^/]*@)?([^?#]*).*", re.IGNORECASE)
 CAMERA = re.compile(r"[0-9]+|/dev/(video[0-9]+|v4l/.+)|video=.+")

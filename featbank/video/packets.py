@@ -57,12 +57,13 @@ class Packets:
             )
 
     def _of_video(self) -> Iterator["av.Packet[Any]"]:
+        units_s = [float(stream.time_base or 0) for stream in self._container.streams]
         try:
             for packet in self._container.demux():
                 if packet.size:
                     self._is_cut = packet.is_corrupt  # before the last, the flag proves nothing
-                if packet.pts is not None and packet.time_base:
-                    end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                if packet.pts is not None:
+                    end_s = (packet.pts + (packet.duration or 0)) * units_s[packet.stream_index]
                     self._last_s = max(self._last_s, end_s)
                 if packet.size and packet.stream_index == self._stream.index:
                     yield packet

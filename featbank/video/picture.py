@@ -9,6 +9,7 @@ from featbank.geometry import NO_CROP, Crop
 
 UNTAGGED = 2  # AVCOL_SPC_UNSPECIFIED
 HD_PIXELS = 1280 * 720
+Pictures = list[NDArray[np.uint8]]  # one sample, for each geometry
 
 
 class Converter:
@@ -16,7 +17,7 @@ class Converter:
 
     def __init__(self, height: int, width: int, crop: Crop = NO_CROP) -> None:
         self._size, self._crop = (height, width), crop
-        self._scaler = VideoReformatter()
+        self._scaler, self._colourer = VideoReformatter(), VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
         turns = round(frame.rotation / 90) % 4  # counter-clockwise
@@ -32,7 +33,8 @@ class Converter:
         self, frame: av.VideoFrame, colours: Colorspace | None, turns: int
     ) -> av.VideoFrame:
         """The top field, upright and cropped. Cut before scaling, so that nothing bleeds in."""
-        rgb = frame.to_ndarray(format="rgb24", src_colorspace=colours, threads=1)
+        whole = self._colourer.reformat(frame, format="rgb24", src_colorspace=colours, threads=1)
+        rgb = whole.to_ndarray()
         rgb = np.rot90(rgb[::2] if frame.interlaced_frame else rgb, turns)
         part = rgb[self._crop.window(*rgb.shape[:2])]
         return av.VideoFrame.from_ndarray(np.ascontiguousarray(part, np.uint8), format="rgb24")

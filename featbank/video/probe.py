@@ -29,7 +29,7 @@ def probe(path: Path, reading: Reading | None = None) -> VideoFacts:
     with open_video(path) as (container, stream):
         clock, packets = Clock(container, stream), Packets(path, container, stream)
         stamps = _stamps(packets, container, stream)
-        times_s = array("d", (float(clock.advance(*stamp)) for stamp in stamps))
+        times_s = array("d", (clock.tick(*stamp) / clock.ticks_per_s for stamp in stamps))
         packets.check_whole(clock.end_s, accept_truncated=reading.accept_truncated)
         fps = nominal_fps(stream)
     if abs(len(times_s) / fps - clock.end_s) > MAX_DRIFT_S:  # the header's rate is not the truth
@@ -70,7 +70,7 @@ def _stamps(
         yield from ((packet.dts, packet.duration or 0) for packet in packets)
         return
     waiting: list[tuple[int, int]] = []
-    reset = RESET_BACK_S / Fraction(stream.time_base or 1)
+    reset = RESET_BACK_S // Fraction(stream.time_base or 1)
     previous, step = 0, 0
     for packet in packets:
         # A packet with no stamp at all follows the one before it.

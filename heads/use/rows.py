@@ -11,7 +11,7 @@ import numpy as np
 from featbank.bank import FeatureSet
 from featbank.bank.feature_set import Floats
 from featbank.extraction.embedder import Embedder
-from featbank.extraction.pipeline import batches
+from featbank.extraction.pipeline import batches, decoding_cores
 from featbank.progress import progress
 from heads.use.parts import Member, Network, takers_of
 from heads.use.videos import Video
@@ -48,13 +48,14 @@ def _embed(
     geometries = list(dict.fromkeys(network.spec.geometry for network in embedders))
     footage, size = video.footage(geometries[0]), min(e.batch for e in embedders.values())
     parts: dict[Network, list[Floats]] = {network: [] for network in embedders}
+    threads = max(decoding_cores(embedder) for embedder in embedders.values())
     with (
-        closing(footage.decode_as(geometries)) as samples,
+        closing(footage.decode_as(geometries, threads)) as samples,
         progress(f"Embedding {video.name}", footage.timeline.count, "rows") as advance,
     ):
         lanes = [
             batches(map(itemgetter(index), lane), size, geometries[index].history)
-            for index, lane in enumerate(tee(samples, len(geometries)))
+            for index, lane in enumerate(tee(map(itemgetter(1), samples), len(geometries)))
         ]
         for windows in zip(*lanes, strict=True):
             for network, embedder in embedders.items():

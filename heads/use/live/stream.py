@@ -18,7 +18,8 @@ from featbank.bank.feature_set import Floats
 from featbank.errors import FeatbankError
 from featbank.extraction.embedder import Embedder
 from featbank.video.live import Arrivals
-from featbank.video.sampling import Pictures, Sampler, Shown
+from featbank.video.picture import Pictures
+from featbank.video.sampling import Sampler, Shown
 from heads.use.parts import Member, Network, takers_of
 
 REHEARSED, TIMED = 2, 3  # samples
