@@ -1,11 +1,11 @@
 """Choosing where torch runs."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
-from featbank.cores import usable_cores as usable_cores
 from featbank.errors import FeatbankError
 from featbank.files import seed_of
 
@@ -36,6 +36,11 @@ def seeded(*parts: object) -> Iterator[None]:
     with torch.random.fork_rng(devices=range(torch.cuda.device_count()), device_type="cuda"):
         torch.manual_seed(seed_of(*parts))
         yield
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which on a cluster are not all."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

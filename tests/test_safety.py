@@ -150,7 +150,8 @@ def test_a_full_disk_is_named_and_loses_nothing(study, right, file_limit, size, 
 
 @pytest.mark.parametrize("store", ["bank", "cache"])
 def test_a_decoder_that_dies_quietly_stores_nothing(study, right, store, monkeypatch):
-    shutil.rmtree(study / store)
+    for folder in {store, "cache"}:
+        shutil.rmtree(study / folder)
     whole = sampling.shown_frames
     with monkeypatch.context() as patch:
         patch.setattr(sampling, "shown_frames", lambda *a, **k: islice(whole(*a, **k), 20))

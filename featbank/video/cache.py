@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Collection, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -52,7 +52,8 @@ class FrameCache:
             keep, total = self.keys(distinct), sum(map(_size, missing))
 
             def store(video: Footage) -> None:
-                with closing(video.decode(math.ceil(workers * _size(video) / total))) as frames:
+                if not self.holds(video):  # another process may have stored it by now
+                    frames = video.decode(math.ceil(workers * _size(video) / total))
                     for _ in self._storing(video, frames, keep, unused_s=-math.inf):
                         pass
                 advance(1)
@@ -133,38 +134,14 @@ class FrameCache:
     def _storing(
         self, video: Footage, frames: Iterable[Frames], keep: Collection[str], unused_s: float
     ) -> Generator[Frames]:
-        """The same frames. No fault of the cache's disk gets out."""
-        stack, file, count = ExitStack(), None, 0
-        try:
-            with suppress(OSError):
-                room = reserved(
-                    self._folder,
-                    _size(video),
-                    limit=self._limit_bytes,
-                    keep=keep,
-                    unused_s=unused_s,
-                )
-                if draft := stack.enter_context(room):
-                    file = stack.enter_context(draft.open("wb"))
+        """The same frames, which stay if they all come and fit."""
+        room = reserved(self._folder, _size(video), self._limit_bytes, keep, unused_s)
+        with closing(frame_file.Draft(room)) as draft:
             for frame in frames:
-                try:
-                    if file is not None:
-                        frame_file.append(file, count, frame)
-                except OSError as error:
-                    log.info("'%s' stays out of the frame cache: %s.", video.name, error.strerror)
-                    file = None
-                    with suppress(OSError):
-                        stack.close()
+                draft.append(frame)
                 yield frame
-                count += 1
-            if file is not None and draft is not None and count:
-                with suppress(OSError):
-                    file.close()
-                    name = _name(_key(video), count)
-                    self._checked[_key(video)] = draft.replace(self._folder / name)
-        finally:
-            with suppress(OSError):
-                stack.close()
+            if path := draft.finish(self._folder / _name(_key(video), draft.count)):
+                self._checked[_key(video)] = path
 
 
 def _key(video: Footage) -> str:

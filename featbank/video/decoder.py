@@ -1,7 +1,7 @@
 """Decoding only what the needed frames are made from, and checking what comes out."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from typing import Literal
 
 import av
@@ -39,10 +39,9 @@ class Decoder:
         self, groups: list[Group], needed: Collection[Entry]
     ) -> Iterator[tuple[Entry, av.VideoFrame]]:
         """The needed frames, in the order shown. Trust none before the last has come."""
-        stamps = [entry.stamp for group in groups for entry in group]
+        is_reordered = any(b.stamp < a.stamp for group in groups for a, b in pairwise(group))
         # Stamps in the order of decoding may be all that a careless copy kept.
-        is_timed = not self._may_reorder or stamps != sorted(stamps)
-        skipping = is_timed and not self._has_fields
+        skipping = (is_reordered or not self._may_reorder) and not self._has_fields
         with undamaged():
             for run in _runs(groups, needed) if skipping else [groups]:
                 yield from self._checked(run, needed, skipping)

@@ -14,7 +14,7 @@ from featbank.timeline import Timeline
 from featbank.video.facts import Reading, VideoFacts
 
 if TYPE_CHECKING:
-    from featbank.video.pieces import Sample
+    from featbank.video.sharing import Sample
 
 Frames = NDArray[np.uint8]
 MAX_LOST_S = 1  # a decoder may drop a few broken frames at either end

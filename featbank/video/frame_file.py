@@ -1,9 +1,10 @@
 """A video's samples in one file: raw RGB, each followed by its own CRC-32."""
 
+import logging
 import math
 import zlib
-from collections.abc import Generator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from featbank.video.footage import Frames
 
+log = logging.getLogger(__name__)
 Shape = tuple[int, int, int]
 CHECKSUM_BYTES = 4
 
@@ -20,9 +22,41 @@ def sample_bytes(shape: Shape) -> int:
     return math.prod(shape) + CHECKSUM_BYTES
 
 
-def append(file: BinaryIO, index: int, frame: Frames) -> None:
-    file.write(frame.data)
-    file.write(_checksum(index, frame))
+class Draft:
+    """Written for as long as there is room for it. No fault of the disk gets out."""
+
+    def __init__(self, room: AbstractContextManager[Path | None]) -> None:
+        self.count, self._stack = 0, ExitStack()
+        self._file: BinaryIO | None = None
+        with self._or_give_up():
+            if path := self._stack.enter_context(room):
+                self._file = self._stack.enter_context(path.open("wb"))
+
+    def append(self, frame: Frames) -> None:
+        if self._file is not None:
+            with self._or_give_up():
+                self._file.writelines([frame.data, _checksum(self.count, frame)])
+        self.count += 1
+
+    def finish(self, path: Path) -> Path | None:
+        if self._file is not None and self.count:
+            with self._or_give_up():
+                self._file.close()
+                return Path(self._file.name).replace(path)
+        return None
+
+    def close(self) -> None:
+        self._file = None
+        with suppress(OSError):
+            self._stack.close()
+
+    @contextmanager
+    def _or_give_up(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            log.debug("A video stays out of the frame cache: %s.", error)
+            self.close()
 
 
 def intact(path: Path, shape: Shape) -> Generator[Frames]:

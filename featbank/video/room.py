@@ -9,15 +9,12 @@ from pathlib import Path
 from featbank.files import STAGING, folder_lock, staging
 
 SPARE_BYTES = 10**9  # of the disk, which the cache leaves free
-
-
-def key_of(path: Path) -> str:
-    return path.name.split(".")[0]
+STALLED_S = 3600  # then a draft is taken for that of a killed job on another node
 
 
 @contextmanager
 def reserved(
-    folder: Path, size: int, *, limit: float, keep: Collection[str], unused_s: float
+    folder: Path, size: int, limit: float, keep: Collection[str], unused_s: float
 ) -> Iterator[Path | None]:
     """A draft that may grow to `size` bytes, or None. A killed process's claim lapses.
 
@@ -35,8 +32,11 @@ def _make_room(folder: Path, size: int, limit: float, keep: Collection[str], old
     promised, unwritten = size, size
     for draft in folder.glob(f"{STAGING}/*/*/*.draft"):  # before the files, which they become
         with suppress(FileNotFoundError):
-            unwritten += int(draft.stem) - draft.stat().st_size
-            promised += int(draft.stem)
+            if time.time() - (stat := draft.stat()).st_mtime > STALLED_S:
+                draft.unlink()
+            else:
+                promised += int(draft.stem)
+                unwritten += int(draft.stem) - stat.st_size
     files = {path: path.stat() for path in folder.glob("*.rgb")}
     lacking = max(
         promised + sum(stat.st_size for stat in files.values()) - limit,
@@ -44,7 +44,7 @@ def _make_room(folder: Path, size: int, limit: float, keep: Collection[str], old
     )
     leaving = []
     for path in sorted(files, key=lambda path: files[path].st_mtime):
-        if lacking > 0 and key_of(path) not in keep and files[path].st_mtime <= old:
+        if lacking > 0 and path.name.split(".")[0] not in keep and files[path].st_mtime <= old:
             leaving.append(path)
             lacking -= files[path].st_size
     if lacking > 0:

@@ -24,8 +24,8 @@ from featbank.video.images import image_rate, read_image
 from featbank.video.packets import Packets
 from featbank.video.parts import is_image_folder, parts_of
 from featbank.video.picture import Converter, Pictures
-from featbank.video.pieces import Sample, in_pieces
 from featbank.video.probe import probe
+from featbank.video.sharing import Sample, in_pieces
 
 log = logging.getLogger(__name__)
 MAX_THREADS = 32  # one thread reads the packets for all, and cannot feed more

@@ -19,7 +19,7 @@ from featbank.video.groups import LAST, Group, groups_of
 from featbank.video.packets import Packets
 from featbank.video.picture import Converter
 
-MARGINS_S = (0, 2, 30)  # a broadcast has no index, so a seek may land after the key frame
+MARGINS_S = (0, 2, 30)  # to seek ahead of a frame, since a seek may land past its key frame
 
 
 class Seeker:
@@ -67,40 +67,43 @@ class Seeker:
         for index in sorted(indices):
             waiting.setdefault(self._stamps[index], []).append(index)
         convert = Converter(geometry.height, geometry.width, geometry.crop)
+
+        def decode(groups: list[Group], *, with_leading: bool) -> Iterator[tuple[int, Frames]]:
+            needed = {entry for group in groups for entry in group if entry.stamp in waiting}
+            needed -= {entry for entry in groups[0] if entry.leads and not with_leading}
+            with suppress(Doubt):
+                for entry, frame in decoder.frames(groups, needed):
+                    picture, showing = convert(frame), waiting.get(entry.stamp)
+                    if showing and zlib.crc32(picture.data) == self._checksums[showing[0]]:
+                        yield from ((index, picture) for index in waiting.pop(entry.stamp))
+
         with open_video(self._video.path) as (container, stream), undamaged():
             first = next(self._groups(container, stream), [])
-            decoder, groups = Decoder(container, stream, first), [first]
-            needed = {entry for entry in first if entry.stamp in waiting}
-            while waiting:
-                if not needed:
-                    groups = self._around(next(iter(waiting)), container, stream)
-                    needed = {e for group in groups for e in group if e.stamp in waiting}
-                    needed -= {entry for entry in groups[0] if entry.leads}
-                for entry, frame in decoder.frames(groups, needed):
-                    picture = convert(frame)
-                    for index in waiting.pop(entry.stamp, []):
-                        if zlib.crc32(picture.data) != self._checksums[index]:
-                            raise Doubt("seeking gave another frame")
-                        yield index, picture
-                needed = set()
+            decoder = Decoder(container, stream, first)
+            yield from decode([first], with_leading=True)
+            for stamp in list(waiting):
+                for margin_s in MARGINS_S:
+                    if stamp in waiting and (
+                        groups := self._at(stamp, margin_s, container, stream)
+                    ):
+                        yield from decode(groups, with_leading=False)
+                if stamp in waiting:
+                    return
 
-    def _around(self, stamp: int, container: InputContainer, stream: VideoStream) -> list[Group]:
+    def _at(
+        self, stamp: int, margin_s: int, container: InputContainer, stream: VideoStream
+    ) -> list[Group]:
         """The group with this stamp, led by the one before if its frame may need that."""
         near = stamp if stamp != LAST else max(set(self._stamps) - {LAST}, default=0)
-        for margin_s in MARGINS_S:
-            back = margin_s // Fraction(stream.time_base or 1)
-            container.seek(max(near - back, 0), stream=stream)
-            before = None
-            for group in self._groups(container, stream):
-                entry = next((entry for entry in group if entry.stamp == stamp), None)
-                if entry and not entry.leads:
-                    return [group]
-                if entry and before:
-                    return [before, group]
-                if entry or group[0].stamp > stamp:
-                    break
-                before = group
-        raise Doubt("seeking did not find the frame")
+        container.seek(max(near - margin_s // Fraction(stream.time_base or 1), 0), stream=stream)
+        before: list[Group] = []
+        for group in self._groups(container, stream):
+            if entry := next((entry for entry in group if entry.stamp == stamp), None):
+                return [*before, group] if entry.leads else [group]
+            if group[0].stamp > stamp:
+                break
+            before = [group]
+        return []
 
     def _groups(self, container: InputContainer, stream: VideoStream) -> Iterator[Group]:
         return groups_of(Packets(self._video.path, container, stream), container, stream)
