@@ -12,7 +12,8 @@ from cli.bank import print_sets
 @click.command()
 @options.backbone
 @options.feature_set
-@options.device
+@options.devices
+@click.option("--shard", metavar="I/N", help="Do only the Ith of N equal parts of the videos.")
 @options.study
 @options.as_json
 def extract(as_json: bool, **settings: Any) -> None:

@@ -9,6 +9,7 @@ import click
 from cli import (
     bank,
     demo,
+    download,
     exchange,
     extract,
     live,
@@ -74,7 +75,7 @@ def _program(name: str, summary: str, *commands: click.Command) -> click.Group:
 featbank = _program(
     "featbank",
     "Stage 1: embed a study's videos once, into a bank of features.",
-    *(study.init, study.check, study.labels, extract.extract, tune.tune),
+    *(study.init, study.check, study.labels, download.download, extract.extract, tune.tune),
     *(bank.list_sets, bank.verify, bank.remove, exchange.export, exchange.import_),
 )
 heads = _program(

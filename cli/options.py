@@ -33,6 +33,10 @@ study = option(
 )
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 device = option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best one here]")
+devices = _together(
+    option("--device", help="cpu, cuda:N or mps, or several with commas.  [default: every GPU]"),
+    option("--slurm", is_flag=True, help="Run as Slurm jobs, as [slurm] in study.toml says."),
+)
 task = option("--task", help="Only this task.  [default: each]")
 backbone = _together(
     option("--backbone", help=BACKBONES),

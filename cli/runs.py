@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--copy", metavar="NAME", help="Write a built-in comparison here as NAME.md.")
 @click.option("--baseline", metavar="RUN", help="Without DOC: the run to test the others against.")
 @options.task
-@options.device
+@options.devices
 @options.study
 @options.as_json
 def report(

@@ -38,7 +38,7 @@ from heads.models import HEADS
 @options.backbone
 @click.option("--protocol", default="window", help="window (online), or instance (whole gestures).")
 @click.option("--window-step", type=int, help="Samples between training windows.")
-@options.device
+@options.devices
 @options.study
 @options.as_json
 def train(as_json: bool, **settings: Any) -> None:

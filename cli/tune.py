@@ -18,7 +18,7 @@ from cli.bank import print_sets
 @options.folds
 @click.option("--videos", metavar="DIR", help="Self-supervise once, on this folder of videos.")
 @options.schedule
-@options.device
+@options.devices
 @options.study
 @options.as_json
 def tune(as_json: bool, **settings: Any) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from featbank.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from featbank.backbones.download import download as download
     from featbank.bank import open_bank as open_bank
     from featbank.errors import FeatbankError as FeatbankError
     from featbank.exchange.exporting import export_features as export_features
@@ -23,6 +24,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "FeatbankError": "errors",
     "check": "study.checking",
+    "download": "backbones.download",
     "export_features": "exchange.exporting",
     "extract": "extraction",
     "import_features": "exchange.importing",

@@ -1,11 +1,11 @@
 """Choosing where torch runs."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 
+from featbank.cores import usable_cores as usable_cores
 from featbank.errors import FeatbankError
 from featbank.files import seed_of
 
@@ -24,6 +24,13 @@ def find_device(name: str | None) -> torch.device:
     return torch.device(name)
 
 
+def find_devices(names: Sequence[str]) -> list[str]:
+    """The named devices, or else every GPU, or else the best device."""
+    if not names and torch.cuda.is_available() and (count := torch.cuda.device_count()) > 1:
+        return [f"cuda:{index}" for index in range(count)]
+    return [str(find_device(name)) for name in names or ["auto"]]
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Only CUDA has an error type for this; the CPU and MPS say so in words."""
     phrases = ("out of memory", "can't allocate memory", "not enough memory")
@@ -36,11 +43,6 @@ def seeded(*parts: object) -> Iterator[None]:
     with torch.random.fork_rng(devices=range(torch.cuda.device_count()), device_type="cuda"):
         torch.manual_seed(seed_of(*parts))
         yield
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, which on a cluster are not all."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -43,6 +43,11 @@ def differences(stored: Mapping[str, object], wanted: Mapping[str, object]) -> s
     return "; ".join(dict.fromkeys(filter(None, found)))
 
 
+def in_words(error: Exception) -> str:
+    """Our own errors say all; any other needs its type."""
+    return str(error) if isinstance(error, FeatbankError) else f"{type(error).__name__}: {error}"
+
+
 def refuse(problems: Iterable[str]) -> None:
     """Raise one error for all the problems, if there are any."""
     if message := "\n".join(problems):

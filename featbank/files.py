@@ -1,12 +1,15 @@
 """Names, hashes and writes that are safe on every file system."""
 
+import errno
 import hashlib
 import json
 import os
 import re
 import shutil
+import socket
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +19,7 @@ from filelock import FileLock, Timeout
 from featbank.errors import FeatbankError
 
 STAGING = ".staging"
+ABANDONED_AFTER_S = 7 * 24 * 3600
 
 
 def file_sha256(path: Path) -> str:
@@ -85,17 +89,21 @@ def staging(root: Path) -> Iterator[Path]:
     """A private folder under `root`, in which to build something for `publish`.
 
     It is locked while in use. What a killed process left is unlocked, and is cleared here.
+    Some shared file systems show a lock only to its own host, so another host's must also be old.
     """
     area = root / STAGING
     area.mkdir(parents=True, exist_ok=True)
-    folder = area / uuid.uuid4().hex
+    host = digest(socket.gethostname())[:8]
+    folder = area / f"{host}-{uuid.uuid4().hex[:24]}"
     lock = FileLock(folder.with_suffix(".lock"))
     with folder_lock(root):
         for other in area.glob("*.lock"):
-            with suppress(Timeout):
-                with FileLock(other, timeout=0):
-                    shutil.rmtree(other.with_suffix(""), ignore_errors=True)
-                other.unlink(missing_ok=True)
+            with suppress(Timeout, FileNotFoundError):
+                age_s = time.time() - other.stat().st_mtime
+                if other.name.startswith(host) or age_s > ABANDONED_AFTER_S:
+                    with FileLock(other, timeout=0):
+                        shutil.rmtree(other.with_suffix(""), ignore_errors=True)
+                    other.unlink(missing_ok=True)
         lock.acquire()
     try:
         (folder / "new").mkdir(parents=True)
@@ -107,22 +115,29 @@ def staging(root: Path) -> Iterator[Path]:
             folder.with_suffix(".lock").unlink(missing_ok=True)
 
 
-def publish(staged: Path, target: Path, *, replace: bool = True) -> None:
-    """Move a staged folder to `target` in one step, once its files are on the disk."""
+def publish(staged: Path, target: Path, *, replace: bool | Callable[[], bool] = True) -> None:
+    """Move a staged folder to `target` in one step, once its files are on the disk.
+
+    `replace` says whether to, if something is there. A function is asked at the last moment.
+    """
     for path in staged.rglob("*"):
         if path.is_file():
             _sync(path)
     with folder_lock(staged.parents[2]):
         if target.exists():
-            if not replace:
+            if not (replace() if callable(replace) else replace):
                 return
             target.rename(staged.with_name("old"))
-        staged.rename(target)
+        try:
+            staged.rename(target)
+        except OSError as error:  # a host that does not see our lock may have come first
+            if replace is True or error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise
 
 
 def discard(target: Path, root: Path) -> None:
     """Delete a folder under `root` so that no part of it stays in view."""
-    with staging(root) as staged:
+    with staging(root) as staged, suppress(FileNotFoundError):  # another process was faster
         target.rename(staged.with_name("old"))
 
 

@@ -46,7 +46,7 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
         "lookback_s": None if settings.uses_boundaries else back_s,
         "lookahead_s": None if settings.uses_boundaries else ahead_s,
         "parameters": first.parameters,
-        "training_s": time.perf_counter() - started,
+        "training_s": time.perf_counter() - started + sum(t.training_s() for t in plan.tunings),
         "frames_per_s": _frames_per_s(outcomes),
         "device": find_device(device).type,
         "schedule": asdict(plan.tunings[0].recipe if plan.tunings else plan.recipe),

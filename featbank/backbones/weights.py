@@ -4,6 +4,7 @@ import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from featbank.backbones.tuned import History, read_history
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 RANDOM = "random"
+_downloading = Lock()
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Pretrained:
         except (OSError, RuntimeError) as error:
             raise FeatbankError(
                 f"Could not download {self.url} ({error}). "
-                "Fetch it on another machine, and pass it with --weights FILE."
+                "Run `featbank download` on a machine that is online and shares this cache, "
+                "or fetch it elsewhere and pass it with --weights FILE."
             ) from None
         return path
 
@@ -60,6 +63,12 @@ class Weights:
         """The gestures of the linear classifier that supervised tuning leaves, if there is one."""
         history = self.history
         return history.gestures if history and history.objective == "supervised" else ()
+
+    def fetch(self) -> None:
+        """Download them now, if at all: a job's node may be offline."""
+        if isinstance(self.source, Pretrained):
+            with _downloading:
+                self.source.fetch()
 
 
 def on_hub(model: str, revision: str = "main", file: str = "model.safetensors") -> str:

@@ -1,6 +1,6 @@
 """The feature bank: a folder of Zarr groups, one for each feature set."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -103,8 +103,13 @@ class Bank(Mapping[str, AnySet]):
 
     def create_fold(self, path: Path, spec: SetSpec, **facts: Any) -> None:
         """Make an empty fold of a tuned set, in place of one from other weights."""
-        record = read_record(path)
-        self._publish(path, spec, facts, replace=not record or record["spec"] != spec.to_json())
+
+        def is_wanting() -> bool:
+            record = read_record(path)
+            return not record or record["spec"] != spec.to_json()
+
+        if is_wanting():  # and asked again under the lock: another shard may be filling it by then
+            self._publish(path, spec, facts, replace=is_wanting)
 
     def delete(self, name: str) -> None:
         """Delete a set and its tuned weights. `heads.remove_set` checks that no run uses it."""
@@ -117,7 +122,9 @@ class Bank(Mapping[str, AnySet]):
         if self.kept_weights(name).exists():
             discard(self.kept_weights(name), self.path)
 
-    def _publish(self, path: Path, spec: SetSpec, facts: dict[str, Any], *, replace: bool) -> None:
+    def _publish(
+        self, path: Path, spec: SetSpec, facts: dict[str, Any], replace: bool | Callable[[], bool]
+    ) -> None:
         with staging(self.path) as staged:
             write_record(staged, _record(spec, facts))
             publish(staged, path, replace=replace)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from featbank.backbones import find_architecture
 from featbank.backbones.tuned import is_whole, read_history
@@ -24,6 +25,11 @@ class Source:
     spec: SetSpec
     weights: tuple[Weights, ...]
     tuned: TunedBackbones | None = None
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        """The settings that the weights were tuned with, if they are tuned ones of the bank."""
+        return dict(self.tuned.manifest["settings"]) if self.tuned else {}
 
 
 def resolve(

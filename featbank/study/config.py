@@ -10,6 +10,7 @@ from typing import Any
 from featbank.errors import FeatbankError, UnknownName
 from featbank.geometry import NO_CROP, Crop, parse_crop
 from featbank.study.ideal import Ideal, parse_ideals
+from featbank.study.slurm import SlurmSettings, parse_slurm
 from featbank.text import check_not_misnamed, read_text, tidy
 from featbank.timeline import parse_fps
 
@@ -33,6 +34,7 @@ class Config:
     gestures: Mapping[str, str] = field(default_factory=dict)  # descriptions, in table order
     label_map: Mapping[str, str] = field(default_factory=dict)  # to '' for unlabelled
     ideal: Mapping[str, Ideal] = field(default_factory=dict)  # sequences, by task
+    slurm: SlurmSettings = field(default_factory=SlurmSettings)
 
 
 def read_config(path: Path) -> Config:
@@ -115,4 +117,5 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "gestures": _table,
     "label_map": _table,
     "ideal": parse_ideals,
+    "slurm": parse_slurm,
 }

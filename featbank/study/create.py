@@ -27,6 +27,10 @@ STARTER = """\
 
 # [label_map]             # rename or merge labels; "" means unlabelled
 # G12 = "G1"
+
+# [slurm]                 # what each job of --slurm asks for
+# partition = "gpu"
+# time = "4:00:00"
 """
 
 

@@ -1,12 +1,14 @@
 """The study folder: where things are."""
 
+import getpass
+import os
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from featbank.errors import FeatbankError
-from featbank.files import safe_key
+from featbank.files import digest, safe_key
 from featbank.geometry import Geometry
 from featbank.study.config import Config, read_config
 from featbank.study.names import Names, find_videos
@@ -88,7 +90,13 @@ class Study:
     def frame_cache(self) -> "FrameCache":
         from featbank.video.cache import FrameCache  # imports PyAV
 
-        return FrameCache(self.root / "cache" / "frames", self.config.cache_gb * 1e9)
+        folder = self._scratch() or self.root / "cache"
+        return FrameCache(folder / "frames", self.config.cache_gb * 1e9)
+
+    def has_new_videos(self) -> bool:
+        """A guess, by the files' times alone, at whether `facts` would have to read any."""
+        indexed = self._index_path.stat().st_mtime if self._index_path.exists() else 0
+        return any(p.exists() and p.stat().st_ctime > indexed for p in self.videos.values())
 
     def require_videos(self) -> None:
         if not self.videos:
@@ -96,6 +104,20 @@ class Study:
                 f"{', '.join(map(str, self.video_folders))}: no videos. Put them there, "
                 "name another study with --study, or set 'videos' in study.toml."
             )
+
+    def _scratch(self) -> Path | None:
+        """A private folder on this node's own disk, in a job that has one."""
+        if not (written := os.environ.get("FEATBANK_SCRATCH")):
+            return None
+        scratch = Path(os.path.expandvars(written)).expanduser()
+        if "$" in str(scratch) and not scratch.exists():
+            raise FeatbankError(
+                f"The scratch folder {written} names a variable that this node lacks. "
+                "Correct 'scratch' under [slurm] in study.toml."
+            )
+        folder = scratch / f"featbank-{digest(getpass.getuser(), self.root.resolve())[:16]}"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
 
     @cached_property
     def _index(self) -> tuple[dict[str, VideoFacts], dict[str, str]]:

@@ -1,15 +1,17 @@
 """Training a backbone on a study, fold by fold, before extracting with it."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from featbank.bank import AnySet, Bank
 from featbank.errors import FeatbankError, UnknownName, refuse
-from featbank.extraction import extract
+from featbank.extraction.filling import fill_set
 from featbank.extraction.settings import Source, resolve
 from featbank.files import check_name, locate
 from featbank.geometry import Size
+from featbank.jobs.runner import Devices, Runner
 from featbank.splits import default_split, make_split
 from featbank.splits.leaks import Guard
 from featbank.study.dataset import read_dataset
@@ -46,12 +48,14 @@ def tune(
     size: Size | None = None,
     grid: int = 0,
     views: int | None = None,
-    device: str | None = None,
+    device: Devices = None,
+    slurm: bool = False,
 ) -> AnySet | list[AnySet]:
     """Train a backbone for each fold, then extract with each. Gives a list for several tasks.
 
     Folds that are done are kept, and an interrupted one resumes. `videos` names a folder outside
-    the study to self-supervise on, once for all folds.
+    the study to self-supervise on, once for all folds. The folds are spread over every GPU, over
+    the devices named, or with `slurm` over a cluster.
     """
     if objective not in OBJECTIVES:
         raise UnknownName("objective", objective, OBJECTIVES)
@@ -59,7 +63,7 @@ def tune(
     folder, views = Study(study), usual_views(recipe) if views is None else views
     geometry: dict[str, Any] = {"fps": fps, "frames": frames, "stride": stride, "size": size}
     source = resolve(folder, backbone, weights=weights, grid=grid, views=views, **geometry)
-    earlier = source.tuned.manifest["settings"] if source.tuned else {}
+    earlier = source.tuning
     asked: dict[str, Any] = {
         "split_seed": earlier.get("split_seed", 0) if split_seed is None else split_seed,
         "annot": float(earlier.get("annot", 1) if annot is None else annot),
@@ -67,13 +71,24 @@ def tune(
     }
     asked |= {"transductive": transductive, "recipe": recipe, "steps": steps, "batch": batch}
     where: dict[str, Any] = {"task": task, "split": split, "videos": videos}
-    sets = []
-    for tuning in plan_tunings(folder, source, objective, asked, name=name, seed=seed, **where):
-        run_tuning(tuning, folder, device)
-        sets.append(
-            extract(study=study, weights=tuning.folder.name, grid=grid, views=views, device=device)
-        )
+    options = source.spec, objective, asked, where, name, seed
+    with Runner(folder, device, slurm=slurm, command="tune", options=options) as runner:
+        if videos is not None:
+            runner.index(Study.of_archive(videos, folder))
+        tunings = plan_tunings(folder, source, objective, asked, name=name, seed=seed, **where)
+        sets = runner.each(partial(_tune_and_extract, runner), tunings)
     return sets if len(sets) > 1 else sets[0]
+
+
+def _tune_and_extract(runner: Runner, tuning: Tuning) -> AnySet:
+    run_tuning(runner, tuning)
+    return extract_tuned(runner, tuning)
+
+
+def extract_tuned(runner: Runner, tuning: Tuning) -> AnySet:
+    name, spec = tuning.folder.name, tuning.spec
+    source = resolve(runner.study, weights=name, grid=spec.grid, views=spec.views)
+    return fill_set(runner, source, name)
 
 
 def plan_tunings(
@@ -131,7 +146,7 @@ def _by_task(
     asked: dict[str, Any],
 ) -> list[Work]:
     dataset, work = read_dataset(study, banked=Bank(study.bank_path).facts()), []
-    earlier = source.tuned.manifest["settings"] if source.tuned else {}
+    earlier = source.tuning
     for found in dataset.select(task or earlier.get("task") or None):
         name = str(split or earlier.get("split") or default_split(found))
         options = {

@@ -14,14 +14,15 @@ from torch import Tensor
 
 from featbank.backbones.loading import load_backbone
 from featbank.backbones.tuned import History, save_tuned
-from featbank.devices import is_out_of_memory, seeded, usable_cores
+from featbank.cores import usable_cores
+from featbank.devices import is_out_of_memory, seeded
 from featbank.errors import FeatbankError
 from featbank.files import replacing, seed_of, write_whole
 from featbank.progress import progress
 from featbank.text import format_table
 from featbank.tuning.feeding import Examples
 from featbank.tuning.learner import Learner, Network
-from featbank.tuning.planning import Job, Tuning
+from featbank.tuning.planning import FoldJob, Tuning
 from featbank.tuning.recipes import CURVE_POINTS
 from featbank.video.cache import FrameCache
 
@@ -36,11 +37,12 @@ class Progress:
     """How far training has come. A checkpoint holds this beside the weights."""
 
     step: int = 0
+    seconds: float = 0.0
     curve: list[dict[str, float]] = field(default_factory=list)
     pending: list[dict[str, Tensor]] = field(default_factory=list)  # since the curve's last point
 
 
-def train_job(tuning: Tuning, job: Job, cache: FrameCache, device: torch.device) -> None:
+def train_job(tuning: Tuning, job: FoldJob, cache: FrameCache, device: torch.device) -> None:
     """Train one fold's backbone, from its checkpoint if it has one, and save it."""
     train, validation = (
         Examples(tuning.objective, labels, job.gestures) for labels in (job.train, job.validation)
@@ -55,7 +57,7 @@ def train_job(tuning: Tuning, job: Job, cache: FrameCache, device: torch.device)
         backbone = load_backbone(tuning.spec, job.start)
         network = Network(backbone, tuning.spec, tuning.objective, len(job.gestures), device)
         try:
-            curve = _optimise(
+            state = _optimise(
                 Learner(network, tuning.recipe), tuning, job, train, validation, cache
             )
         except RuntimeError as error:
@@ -70,6 +72,8 @@ def train_job(tuning: Tuning, job: Job, cache: FrameCache, device: torch.device)
         for batch in shown.feed(shown.spread(batch=8, limit=8), cache, pin=False):
             answer, wanted = network.eval()(batch)
             network.readout.illustrate(answer, wanted, job.path.with_suffix(".png"))
+    curve = state.curve
+    write_whole(job.seconds_path, f"{state.seconds:.3f}\n")
     write_whole(job.curve_path, format_table([list(curve[0]), *(list(p.values()) for p in curve)]))
     history = History(
         spec=tuning.spec,
@@ -87,14 +91,15 @@ def train_job(tuning: Tuning, job: Job, cache: FrameCache, device: torch.device)
 def _optimise(
     learner: Learner,
     tuning: Tuning,
-    job: Job,
+    job: FoldJob,
     train: Examples,
     validation: Examples,
     cache: FrameCache,
-) -> list[dict[str, float]]:
+) -> Progress:
     """A step depends only on the weights and its own number, so resuming changes nothing."""
     rates, batch_size = tuning.recipe.rates(len(train)), tuning.recipe.batch
     state, saved_at = _resume(learner, job), time.monotonic()
+    began_at = saved_at - state.seconds
     order = train.shuffled(batch_size, seed_of(tuning.seed, job.name))
     pin = learner.network.device.type == "cuda"
     with (
@@ -112,16 +117,17 @@ def _optimise(
                     raise FeatbankError(f"Training diverged in the fold '{job.name}'.")
                 state.curve.append(point)
                 state.pending.clear()
+            state.seconds = time.monotonic() - began_at
             if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
                 with replacing(job.checkpoint_path) as draft:
                     saved = {"inputs": job.inputs, "progress": vars(state)} | learner.state_dict()
                     torch.save(saved, draft)
                 saved_at = time.monotonic()
             advance(1)
-    return state.curve
+    return state
 
 
-def _resume(learner: Learner, job: Job) -> Progress:
+def _resume(learner: Learner, job: FoldJob) -> Progress:
     try:
         saved = torch.load(job.checkpoint_path, map_location="cpu", weights_only=True)
     except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):

@@ -40,7 +40,7 @@ class Material:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job(Material):
+class FoldJob(Material):
     path: Path  # of the weights to make
     settings_hash: str
 
@@ -51,6 +51,10 @@ class Job(Material):
     @property
     def checkpoint_path(self) -> Path:
         return self.path.with_suffix(".checkpoint")
+
+    @property
+    def seconds_path(self) -> Path:
+        return self.path.with_suffix(".seconds")
 
     @cached_property
     def gestures(self) -> tuple[str, ...]:
@@ -107,9 +111,14 @@ class Tuning:
         self.settings = {**settings, "objective": objective.name, "seed": seed, "start": trained}
         shared = digest(trained, repr(objective), asdict(recipe), seed)
         self.jobs = [
-            Job(**vars(material), path=folder.weights_path(number), settings_hash=shared)
+            FoldJob(**vars(material), path=folder.weights_path(number), settings_hash=shared)
             for number, material in enumerate(materials)
         ]
+
+    def training_s(self) -> float:
+        """Summed over the folds that are done, wherever and in however many attempts they ran."""
+        paths = (job.seconds_path for job in self.jobs)
+        return sum(float(path.read_bytes()) for path in paths if path.exists())
 
 
 def usual_recipe(source: Source, objective: Objective) -> Recipe:

@@ -2,6 +2,8 @@
 
 import json
 import logging
+from collections.abc import Sequence
+from functools import partial
 
 from filelock import FileLock, Timeout
 
@@ -9,10 +11,13 @@ from featbank.backbones import BACKBONES
 from featbank.backbones.weights import RANDOM
 from featbank.bank import Bank
 from featbank.bank.tuned import MANIFEST
+from featbank.cores import usable_cores
 from featbank.errors import FeatbankError, differences
 from featbank.files import publish, staging, write_whole
+from featbank.jobs.runner import Job, Runner
 from featbank.study.folder import Study
-from featbank.tuning.planning import Tuning
+from featbank.tuning.planning import FoldJob, Tuning
+from featbank.video.footage import Footage
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +38,7 @@ def check_name_is_free(tuning: Tuning) -> None:
         )
 
 
-def run_tuning(tuning: Tuning, study: Study, device: str | None) -> None:
+def run_tuning(runner: Runner, tuning: Tuning) -> None:
     check_name_is_free(tuning)
     todo = [job for job in tuning.jobs if not job.is_done()]
     log.info("%s: %d of %d folds to tune.", tuning.folder.name, len(todo), len(tuning.jobs))
@@ -45,19 +50,41 @@ def run_tuning(tuning: Tuning, study: Study, device: str | None) -> None:
             write_whole(path / MANIFEST, manifest)
         return
 
-    from featbank.devices import find_device  # only now is torch worth importing
-    from featbank.tuning.loop import train_job
-
-    where, cache = find_device(device), study.frame_cache()
+    if not runner.is_here:
+        for job in todo:
+            job.start.fetch()
     with staging(path.parent) as staged:
         (staged / MANIFEST).write_text(manifest, encoding="utf-8")
         publish(staged, path, replace=False)
     try:
         with FileLock(path / ".lock", timeout=0):
             write_whole(path / MANIFEST, manifest)
-            for job in todo:
-                train_job(tuning, job, cache, where)
+            _train_all(runner, tuning, todo)
     except Timeout:
         raise FeatbankError(
             f"{path}: another process is tuning it. Wait until that ends."
         ) from None
+
+
+def _train_all(runner: Runner, tuning: Tuning, todo: Sequence[FoldJob]) -> None:
+    name, study = tuning.folder.name, runner.study
+    if not (runner.is_here or runner.uses_slurm):  # or each worker would decode the same videos
+        videos = [video for job in todo for video in (*job.train, *job.validation)]
+        decode = partial(_decode, study, list(dict.fromkeys(videos)), usable_cores())
+        runner.run(f"Decoding for {name}", [Job(f"{name}, frames", decode)])
+    folds = [Job(f"{name}, {job.name}", partial(_train, study, tuning, job)) for job in todo]
+    runner.run(f"Tuning {name}", folds)
+
+
+def _decode(study: Study, videos: Sequence[Footage], cores: int, device: str | None) -> None:
+    study.frame_cache().fill(videos, cores)
+
+
+def _train(study: Study, tuning: Tuning, job: FoldJob, device: str | None) -> None:
+    from featbank.devices import find_device  # only now is torch worth importing
+    from featbank.tuning.loop import train_job
+
+    # A job that outlived its command may be at this fold still.
+    with FileLock(job.path.with_name(f".{job.path.stem}.lock")):
+        if not job.is_done():
+            train_job(tuning, job, study.frame_cache(), find_device(device))

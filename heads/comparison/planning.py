@@ -11,24 +11,20 @@ from featbank.errors import FeatbankError, UnknownName, refuse
 from featbank.splits import default_split, make_split
 from featbank.study.dataset import Task
 from featbank.study.folder import Study
+from featbank.timeline import Timeline
 from featbank.tuning.planning import Tuning
+from featbank.video.facts import VideoFacts
+from heads.alignment import check_aligned
 from heads.comparison import quick
 from heads.comparison.block import Model, Place, Set
 from heads.comparison.document import Document
-from heads.comparison.keys import BACKBONE_KEYS, END_TO_END_KEYS
 from heads.comparison.sets import SetPlanner
 from heads.comparison.steps import Extract, Step, Train, Tune, read_run
 from heads.models import find_window_head
 from heads.planning import Planner
 from heads.runs import Run
-from heads.settings import (
-    EndToEnd,
-    Settings,
-    decodes_unasked,
-    listed,
-    parse_lookahead,
-    validates_unasked,
-)
+from heads.settings import Settings, listed
+from heads.training import settings_of
 
 
 @dataclass(frozen=True)
@@ -94,7 +90,7 @@ class _Scheduler:
         if asked.get("end_to_end"):
             with _blaming(model.place):
                 asked = self._set_planner.sized(asked)
-        settings = _settings(asked, task)
+        settings = settings_of(asked, task, tuned={})
         with _blaming(model.place, "split"):
             options: dict[str, Any] = {"annot": settings.annot, "validate": settings.validate}
             split = make_split(
@@ -131,22 +127,22 @@ class _Scheduler:
         if settings.end_to_end:
             return {}
         existing = [name for name in settings.feature_sets if name not in model.sets]
-        rates = [self.planner.features(name).spec.to_json()["fps"] for name in existing]
+        specs = {name: self.planner.features(name).spec for name in existing}
         sets: dict[str, Extract | Tune | None] = {}
         for name in settings.feature_sets or [""]:
             if name in existing:
                 sets[name] = None
                 continue
             wanted = model.sets.get(name) or Set("", asked, model.place)
+            fps = next((spec.to_json()["fps"] for spec in specs.values()), None)
             with _blaming(wanted.place):
-                step = self._set_planner.step(wanted, settings, task, next(iter(rates), None))
-            sets[step.name] = step
-            rates.append(step.spec.to_json()["fps"])
+                step = self._set_planner.step(wanted, settings, task, fps)
+            sets[step.name], specs[step.name] = step, step.spec
         with _blaming(model.place, "features"):
             if existing and any(sets.values()):  # leaks, before anything is made for nothing
                 self.planner.plan(replace(settings, features=",".join(existing)), "")
-            if len(set(rates)) > 1 and any(sets.values()):
-                raise FeatbankError(f"sets at {' and '.join(rates)} fps cannot be joined.")
+            for video, recording in task.recordings.items() if any(sets.values()) else ():
+                check_aligned(video, {n: _rows(s, recording.facts) for n, s in specs.items()})
         return sets
 
     def _planned(self, settings: Settings, path: Path) -> tuple[SetSpec, tuple[Tuning, ...]]:
@@ -176,31 +172,8 @@ class _Scheduler:
         return run.staleness(self.planner)
 
 
-def _settings(asked: dict[str, Any], task: Task) -> Settings:
-    """With the defaults of `train`, so that a run from the command line counts as cached."""
-    joint = {key: asked[key] for key in (*BACKBONE_KEYS, *END_TO_END_KEYS) if key in asked}
-    is_joint, recipe = asked.get("end_to_end", False), asked.get("recipe", "default")
-    seed, head = asked.get("seed", 0), asked.get("head", "transformer")
-    return Settings(
-        features=asked.get("features"),
-        end_to_end=EndToEnd(**joint) if is_joint else None,
-        head=head,
-        average=asked.get("average", 1),
-        decoder=asked.get("decoder", decodes_unasked(recipe, head, end_to_end=is_joint)),
-        task=task.name,
-        split=asked["split"],
-        split_seed=asked.get("split_seed", 0),
-        annot=asked.get("annot", 1.0),
-        validate=asked.get("validate", False)
-        or validates_unasked(recipe, asked["split"], end_to_end=is_joint),
-        transductive=asked.get("transductive", False),
-        exclude=(),
-        seeds=tuple(range(seed, seed + asked.get("seeds", 1))),
-        lookahead_s=parse_lookahead(asked.get("lookahead", 0)),
-        recipe=recipe,
-        steps=asked.get("steps"),
-        batch=asked.get("batch"),
-    )
+def _rows(spec: SetSpec, facts: VideoFacts) -> Timeline:
+    return Timeline.covering(facts.duration_s, spec.geometry.fps or facts.fps)
 
 
 @contextmanager

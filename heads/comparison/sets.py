@@ -46,7 +46,8 @@ class SetPlanner:
         return quick.shrink_backbone(asked, fps or quick.FPS)
 
     def _source(self, asked: dict[str, Any]) -> Source:
-        return resolve(self._study, **_backbone_options(asked))
+        options = {key: asked[key] for key in (*BACKBONE_KEYS, "grid", "views") if key in asked}
+        return resolve(self._study, **options)
 
     def _extract(self, asked: dict[str, Any], wish: str) -> Extract:
         source = self._source(asked)
@@ -54,7 +55,7 @@ class SetPlanner:
             raise FeatbankError(f'Name a tuned set as features = "{source.tuned.name}".')
         name = self._name(source.spec, wish)
         cached = all(is_extracted(self._bank, name, task) for task in self._tasks)
-        return Extract(name=name, spec=source.spec, options=_backbone_options(asked), cached=cached)
+        return Extract(name=name, spec=source.spec, source=source, cached=cached)
 
     def _name(self, spec: SetSpec, wish: str) -> str:
         """Any set with these settings serves, whatever it is called."""
@@ -82,7 +83,3 @@ class SetPlanner:
         name, jobs = tuning.folder.name, tuning.jobs
         cached = all(job.is_done() for job in jobs) and is_extracted(self._bank, name, task, jobs)
         return Tune(name=name, spec=source.spec, tuning=tuning, cached=cached)
-
-
-def _backbone_options(asked: dict[str, Any]) -> dict[str, Any]:
-    return {key: asked[key] for key in (*BACKBONE_KEYS, "grid", "views") if key in asked}

@@ -1,17 +1,22 @@
 """The three kinds of work that a comparison asks for. Each knows whether it is cached."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from featbank.bank import Bank, SetSpec
 from featbank.errors import FeatbankError, VideoError
-from featbank.extraction import extract
+from featbank.extraction.filling import fill_set
+from featbank.extraction.settings import Source
+from featbank.jobs.runner import Job, Runner
 from featbank.splits import Split
 from featbank.study.dataset import Task
-from featbank.study.folder import Study
-from featbank.tuning.planning import Job, Tuning
+from featbank.tuning.command import extract_tuned
+from featbank.tuning.planning import FoldJob, Tuning
 from featbank.tuning.running import run_tuning
 from heads.runs import Run
 from heads.settings import Settings
@@ -24,11 +29,12 @@ log = logging.getLogger(__name__)
 class Extract:
     name: str
     spec: SetSpec
-    options: dict[str, Any]  # of the backbone
+    source: Source
     cached: bool
 
-    def carry_out(self, study: Study, device: str | None) -> None:
-        _extract(study=study.root, name=self.name, device=device, **self.options)
+    def carry_out(self, runner: Runner) -> None:
+        with _sparing_other_videos():
+            fill_set(runner, self.source, self.name)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,10 +44,10 @@ class Tune:
     tuning: Tuning
     cached: bool
 
-    def carry_out(self, study: Study, device: str | None) -> None:
-        run_tuning(self.tuning, study, device)
-        grid, views = self.spec.grid, self.spec.views
-        _extract(study=study.root, weights=self.name, grid=grid, views=views, device=device)
+    def carry_out(self, runner: Runner) -> None:
+        run_tuning(runner, self.tuning)
+        with _sparing_other_videos():
+            extract_tuned(runner, self.tuning)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -60,12 +66,14 @@ class Train:
     def cached(self) -> bool:
         return self.path.exists() and not self.stale
 
-    def carry_out(self, study: Study, device: str | None) -> None:
+    def carry_out(self, runner: Runner) -> None:
+        runner.each(partial(run_tuning, runner), self.tunings)
         asked = self.settings.to_json()
         seeds, joint = asked.pop("seeds"), asked.pop("end_to_end")
         asked |= {"seed": seeds[0], "seeds": len(seeds), "lookahead": asked.pop("lookahead_s")}
         asked |= {"end_to_end": joint is not None, **(joint or {})}
-        train(study=study.root, name=self.name, device=device, **asked)
+        asked |= {"study": runner.study.root, "name": self.name}
+        runner.run(f"Training {self.name}", [Job(self.name, partial(_train, asked))])
 
     def run(self) -> Run | None:
         return read_run(self.path)
@@ -82,7 +90,7 @@ def read_run(path: Path) -> Run | None:
         return None
 
 
-def is_extracted(bank: Bank, name: str, task: Task, jobs: list[Job] | None = None) -> bool:
+def is_extracted(bank: Bank, name: str, task: Task, jobs: list[FoldJob] | None = None) -> bool:
     """Whether a set holds all the task's videos and, if `jobs` tuned it, holds theirs."""
     if name not in bank:
         return False
@@ -92,9 +100,14 @@ def is_extracted(bank: Bank, name: str, task: Task, jobs: list[Job] | None = Non
     return not any(f.gap(video, r.facts) for f in folds for video, r in task.recordings.items())
 
 
-def _extract(**options: Any) -> None:
+def _train(asked: dict[str, Any], device: str | None) -> None:
+    train(device=device, **asked)
+
+
+@contextmanager
+def _sparing_other_videos() -> Iterator[None]:
     """A bad video stops only the runs that need it: they refuse a set that lacks it."""
     try:
-        extract(**options)
+        yield
     except VideoError as error:
         log.warning("%s", error)

@@ -1,4 +1,4 @@
-"""Tuning each fold, then predicting its test videos."""
+"""Predicting each fold's test videos, once it is tuned."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,6 @@ from featbank.extraction.pipeline import batches
 from featbank.progress import progress
 from featbank.timeline import Segment, Timeline
 from featbank.tuning.readouts import load_readout
-from featbank.tuning.running import run_tuning
 from featbank.video.cache import FrameCache
 from featbank.video.footage import Footage
 from heads.end_to_end.objective import spread
@@ -25,7 +24,6 @@ from heads.predictions import Predictions
 def outcomes(plan: Plan, device: str | None) -> Iterator[Outcome]:
     cache, architecture = plan.study.frame_cache(), find_architecture(plan.spec.backbone)
     for tuning in plan.tunings:
-        run_tuning(tuning, plan.study, device)
         for number, (job, fold) in enumerate(zip(tuning.jobs, plan.split.folds, strict=True)):
             weights = find_weights(architecture, job.path)
             readout = load_readout(weights, tuning.objective)

@@ -3,12 +3,14 @@
 import json
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from featbank import __version__
 from featbank.errors import FeatbankError
 from featbank.files import digest, slug
+from featbank.jobs.runner import Devices, Runner
 from featbank.study.folder import Study
 from heads.comparison.document import read_document
 from heads.comparison.planning import plan_document
@@ -46,12 +48,14 @@ def report(
     baseline: str | None = None,
     train: bool = True,
     quick: bool = False,
-    device: str | None = None,
+    device: Devices = None,
+    slurm: bool = False,
 ) -> Report:
     """Run what a comparison document asks for, and write reports/<doc>/index.html.
 
     `doc` is a Markdown file or a built-in's name. Without one, all the study's runs are compared,
-    with the run `baseline`. A model that fails is listed in the result's `failed`.
+    with the run `baseline`. A model that fails is listed in the result's `failed`. The steps
+    are spread over every GPU, over the devices named, or with `slurm` over a cluster.
     """
     context = Context(Study(study))
     if doc is None:
@@ -63,11 +67,17 @@ def report(
     if baseline is not None:
         raise FeatbankError(f'{doc}: a document names its own baseline, as baseline = "NAME".')
     document = read_document(doc, context.study.root)
-    schedule = plan_document(document, context.study, task=task, is_quick=quick)
-    failures = None
+    plan = partial(plan_document, document, context.study, task=task, is_quick=quick)
     if train:
-        log.info("\n".join(plan_lines(describe(schedule, context.study, device))))
-        failures = carry_out(schedule, context.study, device)
+        options = document, task, quick
+        with Runner(
+            context.study, device, slurm=slurm, command="report", options=options
+        ) as runner:
+            schedule = plan()
+            log.info("\n".join(plan_lines(describe(schedule, context.study, device, slurm=slurm))))
+            failures = carry_out(schedule, runner)
+    else:
+        schedule, failures = plan(), None
     name = _name(document.name, task) + "-quick" * quick
     return _write(name, outline.of_document(document, schedule, failures), context)
 
@@ -78,12 +88,13 @@ def plan_report(
     study: str | Path = ".",
     task: str | None = None,
     quick: bool = False,
-    device: str | None = None,
+    device: Devices = None,
+    slurm: bool = False,
 ) -> list[Planned]:
     """Check a document, and list the steps that `report` would take. Nothing is trained."""
     found = Study(study)
     schedule = plan_document(read_document(doc, found.root), found, task=task, is_quick=quick)
-    return describe(schedule, found, device)
+    return describe(schedule, found, device, slurm=slurm)
 
 
 def _name(name: str, task: str | None) -> str:
