@@ -144,7 +144,7 @@ class Runner:
                     slots = [Worker(devices, number, folder) for number in range(len(devices))]
                 retries = cluster.settings.retries if cluster else LOCAL_RETRIES
                 self._pool = Pool(slots, folder, retries, self._closed)
-                log.info("Running up to %d jobs at once. Their logs are in %s", len(slots), folder)
+                log.info("Running jobs %d at a time. Their logs are in %s", len(slots), folder)
             return self._pool
 
 

@@ -84,7 +84,12 @@ def _train(study: Study, tuning: Tuning, job: FoldJob, device: str | None) -> No
     from featbank.devices import find_device  # only now is torch worth importing
     from featbank.tuning.loop import train_job
 
-    # A job that outlived its command may be at this fold still.
-    with FileLock(job.path.with_name(f".{job.path.stem}.lock")):
+    lock = FileLock(job.path.with_name(f".{job.path.stem}.lock"))
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        log.info("Waiting for a job of an earlier command, which is tuning %s.", job.name)
+        held = lock.acquire()
+    with held:
         if not job.is_done():
             train_job(tuning, job, study.frame_cache(), find_device(device))
