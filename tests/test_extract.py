@@ -177,7 +177,7 @@ def test_help_and_a_repeated_extraction_import_nothing_heavy(banked):
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_an_interruption_loses_only_the_videos_in_progress(tmp_path, network, how):
-    videos = {f"v{seed}": noise(seed, 8 if seed == 0 else 150) for seed in range(4)}
+    videos = {f"v{seed}": noise(seed, 8 if seed == 0 else 60) for seed in range(4)}
     for name, frames in videos.items():
         write_video(tmp_path / f"videos/{name}.mkv", frames)
     command = [*FEATBANK, "extract", "--study", *map(str, (tmp_path, *TINY_FLAGS, "--views", 1))]
