@@ -42,7 +42,7 @@ class Cluster:
         if not shutil.which("sbatch"):
             raise FeatbankError("--slurm needs Slurm's sbatch. Run the command on a login node.")
         if not find_spec("submitit"):
-            raise FeatbankError("--slurm needs submitit: pip install 'featbank[slurm]'")
+            raise FeatbankError("--slurm needs submitit: pip install submitit")
         self.settings, self._name = settings, name
         self._states: dict[str, str] = {}
         self._lock = Lock()
