@@ -3,28 +3,43 @@
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import torch
 
 from featbank import __version__
 from featbank.devices import find_device
-from featbank.files import file_sha256
+from featbank.files import file_sha256, staging
 from featbank.splits import Fold
 from heads import on_bank
-from heads.end_to_end import running as end_to_end
 from heads.outcome import Outcome
 from heads.planning import Plan
+from heads.predictions import Predictions
 from heads.runs import Run, save_run
 from heads.scoring import Scores, score_folds, score_instances
 from heads.scoring.classification import mean_scores
 from heads.scoring.frames import men_scores
+from heads.spool import Lazy, Spool
 
 
 def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
-    started, settings = time.perf_counter(), plan.settings
-    outcomes = list((end_to_end if settings.end_to_end else on_bank).outcomes(plan, device))
+    started = time.perf_counter()
+    if plan.settings.end_to_end:
+        from heads.end_to_end import running  # imports all that reads and embeds videos
+
+        return _save(plan, path, device, list(running.outcomes(plan, device)), started)
+    # Beside the run, since the system's temporary folder may lie in memory.
+    with staging(path.parent) as folder, TemporaryFile(dir=folder) as file:
+        return _save(plan, path, device, list(on_bank.outcomes(plan, device, Spool(file))), started)
+
+
+def _save(
+    plan: Plan, path: Path, device: str | None, outcomes: Sequence[Outcome], started: float
+) -> Run:
+    settings = plan.settings
     by_seed = [[found for found in outcomes if found.seed == seed] for seed in settings.seeds]
     scores = [_score(plan, found) for found in by_seed]
     first, config = outcomes[0], plan.study.config
@@ -56,14 +71,20 @@ def cross_validate(plan: Plan, path: Path, device: str | None) -> Run:
         "scores_by_seed": scores,
     }
     probabilities = {
-        f"{found.seed}/{video}": predictions.on(plan.grid(video)).probabilities
-        for found in outcomes
-        for video, predictions in found.predictions.items()
+        f"{o.seed}/{video}": lambda o=o, video=video: _on_grid(plan, o, video).probabilities
+        for o in outcomes
+        for video in o.predictions
     }
     weights = {
-        f"{o.seed}/{o.fold}/{k}": values for o in outcomes for k, values in o.weights.items()
+        f"{o.seed}/{o.fold}/{key}": partial(o.weights.__getitem__, key)
+        for o in outcomes
+        for key in o.weights
     }
-    return save_run(path, record, probabilities, weights)
+    return save_run(path, record, Lazy(probabilities), Lazy(weights))
+
+
+def _on_grid(plan: Plan, outcome: Outcome, video: str) -> Predictions:
+    return outcome.predictions[video].on(plan.grid(video))
 
 
 def _score(plan: Plan, outcomes: Sequence[Outcome]) -> dict[str, Scores]:
@@ -71,7 +92,7 @@ def _score(plan: Plan, outcomes: Sequence[Outcome]) -> dict[str, Scores]:
     rows = [found.predictions for found in outcomes]
     if plan.settings.uses_boundaries:
         return score_instances(rows, truth)
-    on_grid = [{video: p.on(plan.grid(video)) for video, p in fold.items()} for fold in rows]
+    on_grid = [Lazy({v: partial(_on_grid, plan, o, v) for v in o.predictions}) for o in outcomes]
     scores = score_folds(on_grid, truth, plan.study.config.background)
     if plan.settings.end_to_end and not plan.split.shares_videos:
         videos = ((p.timeline.labels(truth[v]), p.labels) for fold in rows for v, p in fold.items())

@@ -1,86 +1,90 @@
-"""A fold's training videos, projected and laid end to end."""
+"""Training videos in memory, projected and laid end to end."""
 
-from collections.abc import Sequence
-from itertools import repeat
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from featbank.bank import FeatureSet
-from featbank.clips import clip_ends
-from featbank.errors import FeatbankError
-from featbank.splits import Labels
 from heads.features import Features
-from heads.projection import RunningMean, fit_projection
+from heads.projection import RunningMean
 
 UNLABELLED = -1
-HONEST, BY_HEART = 0.75, 0.95  # accuracies of a backbone on its own training videos
+Places = NDArray[np.int64]
+
+
+class Stretch(NamedTuple):
+    """A video, or a piece of a long one."""
+
+    video: str
+    rows: range
+    targets: NDArray[np.int16]
 
 
 class Examples:
-    """Every view of the videos in `labels`. A place is the number of a row among them all."""
+    """A place is the number of a row among those of all the stretches.
 
-    def __init__(self, sets: Sequence[Features], labels: Labels) -> None:
-        self.labels, self.device = labels, sets[0].device
-        self.gestures = sorted({segment.label for found in labels.values() for segment in found})
-        numbers = {None: UNLABELLED} | {name: n for n, name in enumerate(self.gestures)}
-        self._timelines = {video: sets[0].stored.videos[video].timeline for video in labels}
-        targets = [numbers[name] for v in labels for name in self._timelines[v].labels(labels[v])]
-        self.targets = torch.tensor(targets, device=self.device)
-        if not (self.targets != UNLABELLED).any():
-            raise FeatbankError("No training label is long enough to hold a sample.")
-        self.memorised = [self._memorised(features.stored) for features in sets]
-        self._lengths = [timeline.count for timeline in self._timelines.values()]
-        lengths = torch.tensor(self._lengths, device=self.device)
-        self.video = torch.repeat_interleave(lengths)  # of each place
-        self.last = lengths.cumsum(0) - 1  # the place, for each video
-        self.first = self.last + 1 - lengths
-        self.projections = [fit_projection(f, list(labels)) for f in sets if f.reads == "all"]
-        projections = self.projections or repeat(nn.Identity())
-        self.rows = [  # (views, places, width) for each set
-            torch.stack([torch.cat([project(f.read(v, k)) for v in labels]) for k in f.views])
-            for f, project in zip(sets, projections, strict=False)
+    For each set, `rows` holds (views, places, width). If `centred`, `means` holds each row's
+    video's mean likewise: up to that row, or over the `whole`.
+    """
+
+    def __init__(
+        self,
+        sets: Sequence[Features],
+        projections: Sequence[nn.Module],
+        stretches: Sequence[Stretch],
+        *,
+        centred: bool,
+        whole: bool,
+    ) -> None:
+        self._stretches = stretches
+        self.targets = np.concatenate([stretch.targets for stretch in stretches])
+        self._lengths = [len(stretch.rows) for stretch in stretches]
+        self._starts = np.cumsum([0, *self._lengths])
+        pairs = list(zip(sets, projections, strict=True))
+        self.rows = [self._projected(*pair) for pair in pairs]
+        self.means = [
+            self._means(*pair, rows, whole)
+            for pair, rows in zip(pairs, self.rows, strict=True)
+            if centred
         ]
 
-    @property
-    def width(self) -> int:
-        return sum(rows.shape[-1] for rows in self.rows)
+    def ends(self, places: Places) -> tuple[Places, Places]:
+        """The first and the last place of the stretch that holds each one."""
+        number = self._starts.searchsorted(places, "right")
+        return self._starts[number - 1], self._starts[number] - 1
 
-    def inside(self, places: Tensor, centres: Tensor) -> Tensor:
-        """The places (B, T), each moved into the video of its centre."""
-        return places.clamp(self.first[self.video[centres]], self.last[self.video[centres]])
+    def labelled(self, without: Collection[str]) -> Places:
+        """The places that have a target, but for those in some videos."""
+        is_kept = np.repeat([s.video not in without for s in self._stretches], self._lengths)
+        return np.flatnonzero((self.targets != UNLABELLED) & is_kept)
 
-    def labelled(self, without: Sequence[str] = ()) -> Tensor:
-        """The places that have a label, but for those in some videos."""
-        is_kept = torch.tensor([v not in without for v in self.labels], device=self.device)
-        return ((self.targets != UNLABELLED) & is_kept[self.video]).nonzero()[:, 0]
+    def _projected(self, features: Features, project: nn.Module) -> Tensor:
+        nothing = project(torch.empty(0, features.width, device=features.device))
+        rows: Tensor = nothing.new_empty(len(features.views), len(self.targets), nothing.shape[1])
+        for view in features.views:
+            for stretch, own in zip(self._stretches, rows[view].split(self._lengths), strict=True):
+                blocks = features.blocks(stretch.video, view, stretch.rows)
+                for block, out in zip(blocks, own.split(features.block_rows), strict=True):
+                    out.copy_(project(block))
+        return rows
 
-    def clip_ends(self) -> Tensor:
-        """The last place of each of the papers' clips."""
-        starts = zip(self._timelines.items(), self.first.tolist(), strict=True)
-        ends = [k + end for (v, t), k in starts for s in self.labels[v] for end in clip_ends(t, s)]
-        if not ends:
-            raise FeatbankError("No training label is long enough to hold a clip of 3 s.")
-        return torch.tensor(ends, device=self.device)
+    def _means(self, features: Features, project: nn.Module, rows: Tensor, whole: bool) -> Tensor:
+        def stored_mean(video: str, count: int) -> Tensor:
+            means = torch.stack([features.mean(video, view, count) for view in features.views])
+            projected: Tensor = project(means[:, None])
+            return projected
 
-    def means(self, rows: Tensor, *, whole: bool) -> Tensor:
-        """For each of a set's rows, its video's mean: up to that row, or over the `whole`."""
-        videos = rows.split(self._lengths, dim=1)
-        found = (
-            v.mean(1, keepdim=True).expand_as(v) if whole else RunningMean()(v) for v in videos
-        )
-        return torch.cat(list(found), dim=1)
-
-    def _memorised(self, stored: FeatureSet) -> float:
-        """From 0 to 1: how far a set's backbone has learned these videos' labels by heart."""
-        if not (stored.exposure.labels and stored.gestures):
-            return float(bool(stored.exposure.labels))
-        right = [
-            stored.gestures[guess] == label
-            for video, timeline in self._timelines.items()
-            for guess, label in zip(
-                stored.logits(video).argmax(1), timeline.labels(self.labels[video]), strict=True
-            )
-            if label is not None
-        ]
-        return min(max((sum(right) / len(right) - HONEST) / (BY_HEART - HONEST), 0), 1)
+        means = torch.empty_like(rows)
+        for (video, span, _), start in zip(self._stretches, self._starts.tolist(), strict=False):
+            own, out = (found[:, start : start + len(span)] for found in (rows, means))
+            if not whole:
+                before = stored_mean(video, span.start) if span.start else 0.0
+                out.copy_(RunningMean(before, span.start)(own))
+            elif len(span) == (count := features.count(video)):
+                out.copy_(own.mean(1, keepdim=True))
+            else:
+                out.copy_(stored_mean(video, count))
+        return means

@@ -1,6 +1,6 @@
 """One fold's trained model: from the rows of its feature sets to probabilities."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from heads.decoder import FLOOR, Doubles, Filter, viterbi
 from heads.models import find_head
 from heads.models.base import Head
 from heads.projection import Projection, RunningMean, beside_change
+from heads.workers import own_random
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +56,7 @@ class Model(nn.Module):
             Projection(weights[f"projections.{n}.weight"], weights[f"projections.{n}.bias"])
             for n in range(count)
         ]
-        with torch.random.fork_rng(devices=[]):
+        with own_random():
             model = cls(Layout(**description), projections)
         model.load_state_dict(weights)
         return model.eval()
@@ -80,13 +81,17 @@ class Model(nn.Module):
         assert self.look_ahead is not None, "a model of whole videos cannot stream"
         return Stream(self)
 
-    @torch.inference_mode()
     def scores(self, rows: Sequence[Tensor]) -> Doubles:
         """Log probabilities up to a constant for each row, before calibration."""
+        return self.scores_of_blocks([rows])
+
+    @torch.inference_mode()
+    def scores_of_blocks(self, blocks: Iterable[Sequence[Tensor]]) -> Doubles:
+        """`scores`, for a video that comes a block of rows at a time."""
         if self.look_ahead is not None:
             stream = self.stream()
-            return np.concatenate([stream.extend(rows), stream.close()])
-        x = self.project(rows)
+            return np.concatenate([*map(stream.extend, blocks), stream.close()])
+        x = torch.cat(list(map(self.project, blocks)))
         x = beside_change(x, x.mean(0)) if self.layout.centred else x
         probabilities = _mean_probabilities([head(x[None]) for head in self.heads])
         if self.layout.evidence is None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from heads.predictions import Predictions
 
-Arrays = dict[str, NDArray[np.float32]]
+Arrays = Mapping[str, NDArray[np.float32]]
 
 
 @dataclass(frozen=True, kw_only=True)

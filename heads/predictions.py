@@ -21,7 +21,7 @@ class Predictions:
     @property
     def labels(self) -> list[str]:
         """The likeliest gesture at each sample."""
-        return [self.gestures[index] for index in self.probabilities.argmax(1)]
+        return [self.gestures[index] for index in self.probabilities.argmax(1).tolist()]
 
     @property
     def segments(self) -> list[Segment]:
@@ -44,5 +44,7 @@ class Predictions:
 
     def on(self, timeline: Timeline) -> "Predictions":
         """On another grid, holding the last prediction."""
+        if timeline == self.timeline:
+            return self
         held = self.probabilities[self.timeline.held_at(timeline)]
         return Predictions(timeline, self.gestures, held)

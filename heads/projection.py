@@ -1,7 +1,9 @@
 """Normalising rows and cutting them to a width that trains in seconds."""
 
 from collections.abc import Sequence
+from itertools import product
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,32 +29,51 @@ class Projection(nn.Module):
         return nn.functional.linear(rows, self.weight, self.bias)
 
 
-def fit_projection(features: Features, videos: Sequence[str]) -> Projection:
+def fit_projection(
+    features: Features, spans: Sequence[tuple[str, range]], random: np.random.Generator
+) -> Projection:
     """Standardise, then keep the directions in which rows vary most within a video.
 
     What differs only between videos or views says more of the scene than of the gesture.
     """
-    passes = [(video, view) for video in videos for view in features.views]
-    each = -(-SAMPLED_ROWS // len(passes))
-    means, samples = [], []
-    for rows in (features.read(*found) for found in passes):
-        means.append(rows.mean(0))
-        samples.append(rows[torch.randperm(len(rows))[:each]] - means[-1])
-    sample = torch.cat(samples)
-    std = sample.std(0, correction=0)
+    each = -(-SAMPLED_ROWS // (len(spans) * len(features.views)))
+    count = sum(min(each, len(rows)) for _, rows in spans) * len(features.views)
+    sample = torch.empty(count, features.width, device=features.device)
+    mean, squares, filled = torch.zeros_like(sample[0]), torch.zeros_like(sample[0]), 0
+    for (video, rows), view in product(spans, features.views):
+        is_taken = torch.from_numpy(random.permutation(len(rows)) < each).split(features.block_rows)
+        first, own_mean = filled, torch.zeros_like(mean)
+        for block, taken in zip(features.blocks(video, view, rows), is_taken, strict=True):
+            own_mean += block.sum(0) / len(rows)
+            sample[filled : (filled := filled + int(taken.sum()))] = block[taken]
+        squares += sample[first:filled].sub_(own_mean).square().sum(0)
+        mean += own_mean / (len(spans) * len(features.views))
+    std = (squares / count).sqrt()
     scale = 1 / (std + 0.1 * std.mean() + EPSILON)  # a feature that hardly varies is not blown up
-    sample *= scale
-    _, _, axes = torch.svd_lowrank(sample, q=min(COMPONENTS, *sample.shape), niter=1)
-    weight = axes.T * scale / ((sample @ axes).std(correction=0) + EPSILON)
-    return Projection(weight, -weight @ torch.stack(means).mean(0))
+    axes, spread = _main_axes(sample.mul_(scale), random)
+    weight = axes * scale / (spread + EPSILON)
+    return Projection(weight, -weight @ mean)
+
+
+def _main_axes(sample: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """The axes (components, width), and the sample's spread along them.
+
+    This is `torch.svd_lowrank`, which would draw on the random state that all threads share.
+    """
+    shape = len(sample), min(COMPONENTS, *sample.shape)
+    basis = torch.from_numpy(random.standard_normal(shape, np.float32)).to(sample.device)
+    for matrix in (sample.T, sample, sample.T):
+        basis = torch.linalg.qr(matrix @ basis).Q
+    reduced = sample @ basis
+    return torch.linalg.svd(reduced, full_matrices=False).Vh @ basis.T, reduced.std(correction=0)
 
 
 class RunningMean:
     """The mean of a video's rows up to each one."""
 
-    def __init__(self) -> None:
-        self._mean: Tensor | float = 0.0
-        self._count = 0
+    def __init__(self, mean: Tensor | float = 0.0, count: int = 0) -> None:
+        """It starts after `count` rows, which have this `mean`."""
+        self._mean, self._count = mean, count
 
     def __call__(self, rows: Tensor) -> Tensor:
         """Takes the next rows (..., T, width)."""

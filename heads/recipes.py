@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 ROWS_PER_STEP, FEWEST_STEPS = 12, 100
+USUAL_ROWS = 30_000  # a little more than JIGSAWS Suturing, on which the recipe was set
+CROP_ROWS = 96
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,7 +15,7 @@ class Recipe:
     batch: int
     length: int
     in_epochs: bool = False  # else `length` counts steps
-    shortens: bool = False  # for a small study, which takes fewer steps to learn
+    scales: bool = False  # a small study takes fewer steps, and a large one more
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
     smoothing: float = 0.0  # the weight of the loss on changes between neighbouring rows
@@ -27,7 +29,10 @@ class Recipe:
     as_published: bool = False
 
     def steps(self, examples: int) -> int:
-        if self.shortens:
+        if self.scales and examples > USUAL_ROWS:
+            one_pass = examples / (self.batch * CROP_ROWS)
+            return round(max(self.length * math.sqrt(examples / USUAL_ROWS), one_pass))
+        if self.scales:
             return min(max(examples // ROWS_PER_STEP, FEWEST_STEPS), self.length)
         return self.length * (math.ceil(examples / self.batch) if self.in_epochs else 1)
 
@@ -37,7 +42,7 @@ DEFAULT = Recipe(
     learning_rate=4e-3,
     batch=16,
     length=500,
-    shortens=True,
+    scales=True,
     weight_decay=0.05,
     label_smoothing=0.1,
     smoothing=0.3,
@@ -58,6 +63,4 @@ MEN = Recipe(
 def find_recipe(name: str, head: str, *, steps: int | None, batch: int | None) -> Recipe:
     recipe = DEFAULT if name == "default" else MEN if head in ("mha", "linear") else GAZIS
     recipe = replace(recipe, batch=batch or recipe.batch)
-    return (
-        recipe if steps is None else replace(recipe, length=steps, in_epochs=False, shortens=False)
-    )
+    return recipe if steps is None else replace(recipe, length=steps, in_epochs=False, scales=False)

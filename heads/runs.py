@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from safetensors import safe_open
-from safetensors.numpy import save
 
 from featbank.bank import Bank
 from featbank.errors import FeatbankError, UnknownName
@@ -21,6 +20,7 @@ from heads.outcome import Arrays
 from heads.planning import Planner
 from heads.predictions import Predictions
 from heads.settings import Settings
+from heads.spool import write_safetensors
 
 if TYPE_CHECKING:
     from heads.model import Model
@@ -164,8 +164,8 @@ def save_run(path: Path, record: dict[str, Any], probabilities: Arrays, weights:
                 ignore=lambda folder, _: ours if Path(folder) == path else (),
                 dirs_exist_ok=True,
             )
-        (staged / PROBABILITIES).write_bytes(save(probabilities))
-        (staged / WEIGHTS).write_bytes(save(weights))
+        write_safetensors(staged / PROBABILITIES, probabilities)
+        write_safetensors(staged / WEIGHTS, weights)
         files = {name: file_sha256(staged / name) for name in (PROBABILITIES, WEIGHTS)}
         whole = sealed({"format": FORMAT_VERSION} | record | {"files": files})
         (staged / RECORD).write_text(json.dumps(whole, ensure_ascii=False), encoding="utf-8")

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,19 +13,20 @@ from torch import nn
 
 from featbank.bank import FeatureSet
 from featbank.clips import clip_rows
-from featbank.devices import seeded
+from featbank.files import seed_of
 from featbank.splits import Fold, Labels
-from heads.batches import Clips, Crops
 from heads.calibration import fit_temperature, usual_temperature, videos_to_withhold
 from heads.decoder import MAX_LAG_S, Doubles, evidence_power, learn_transitions
-from heads.examples import Examples
-from heads.features import Features
-from heads.fitting import Curve, fit
+from heads.features import Features, joined_blocks
+from heads.fitting import Curve, Fit
+from heads.material import Material
 from heads.model import Layout, Model
 from heads.models import find_window_head
 from heads.planning import Plan
+from heads.workers import own_random
 
 CALIBRATION_SHARE = 0.5  # of the steps, for the model that finds the temperature
+JUDGED_ROWS = 30_000  # about the most that a temperature or a point of a curve rests on
 
 
 def what_to_read(plan: Plan, sets: Sequence[FeatureSet]) -> str:
@@ -35,79 +37,90 @@ def what_to_read(plan: Plan, sets: Sequence[FeatureSet]) -> str:
     return "rows" if plan.recipe.as_published else "all"
 
 
-def ready_model(plan: Plan, fold: Fold, stored: FeatureSet) -> Model:
-    """The argmax head on the logits of a backbone's own classifier."""
-    layout = _layout(plan, stored.gestures, "logits", len(stored.gestures))
-    return _untrained(plan, replace(layout, shape={**layout.shape, "probe": False}), [], fold.train)
-
-
 class Trainer:
-    """Does once what the seeds of a fold share."""
+    """A fold's model for each seed. Train its `fits`, and then `calibrate`."""
 
     def __init__(self, plan: Plan, fold: Fold, sets: Sequence[Features]) -> None:
-        self._plan, self._fold, self._sets, self._recipe = plan, fold, sets, plan.recipe
-        with seeded(fold.name):
-            self._examples = Examples(sets, fold.train)
-        self._layout = _layout(plan, self._examples.gestures, sets[0].reads, self._examples.width)
-        self._batches = self._batches_without(())
+        self._plan, self._fold, self._sets = plan, fold, sets
+        self.fits: list[Fit] = []
+        self.curves: dict[int, Curve] = {seed: [] for seed in plan.settings.seeds}  # first heads'
+        self._further: tuple[Model, Labels] | None = None
+        if sets[0].reads == "logits":  # the argmax head on a backbone's own classifier
+            layout = _layout(plan, sets[0].stored.gestures, "logits", sets[0].width)
+            layout = replace(layout, shape={**layout.shape, "probe": False})
+            self.models = _untrained(plan, layout, [], fold.train, fold.name, plan.settings.seeds)
+            return
+        whole = plan.settings.lookahead_s is None
+        material = Material(sets, fold.train, plan.recipe, fold.name, whole=whole)
+        layout = _layout(plan, material.gestures, sets[0].reads, material.width)
+        self.models = _untrained(
+            plan, layout, material.projections, fold.train, fold.name, plan.settings.seeds
+        )
+        for seed, model in self.models.items():
+            model.to(material.device)
+            first, *others = (
+                Fit(
+                    head=h,
+                    material=material,
+                    steps=material.steps,
+                    seed=seed_of(seed, fold.name, n),
+                )
+                for n, h in enumerate(model.heads)
+            )
+            first.curve, first.validate = self.curves[seed], partial(self._validate, model)
+            self.fits += [first, *others]
+        if not (plan.recipe.as_published or fold.validation):
+            self._add_further(material, replace(layout, heads=layout.heads[:1]))
 
-    def train(self, seed: int) -> tuple[Model, Curve]:
-        """The curve is that of the first head."""
-        with seeded(seed, self._fold.name):
-            model = self._untrained(self._layout, self._fold.train)
-            *others, first = reversed(model.heads)
-            for head in others:
-                fit(head, self._batches, self._recipe)
-            curve = fit(first, self._batches, self._recipe, partial(self._validate, model))
-        if not self._recipe.as_published:
-            validation = self._fold.validation
-            if found := self._calibrate(model, validation) if validation else self._temperature:
+    def calibrate(self) -> None:
+        if self._plan.recipe.as_published or not self.fits:
+            return
+        shared, validation = (
+            self._further and self._temperature(*self._further),
+            self._fold.validation,
+        )
+        for model in self.models.values():
+            if found := self._temperature(model, validation) if validation else shared:
                 model.temperature.fill_(found)
-        return model, curve
 
-    @cached_property
-    def _temperature(self) -> float | None:
-        """From a further model, which trains without some of the videos and predicts those."""
-        train = self._fold.train
-        withheld = videos_to_withhold(self._plan.task.recordings, train)
+    def _add_further(self, material: Material, layout: Layout) -> None:
+        """The model that finds the temperature trains without some videos, and predicts those."""
+        plan, train, name = self._plan, self._fold.train, self._fold.name
+        withheld = {v: train[v] for v in videos_to_withhold(plan.task.recordings, train)}
+        kept = {video: found for video, found in train.items() if video not in withheld}
         # A backbone that was tuned on these labels makes them look far easier than a new video's.
         is_seen = any(features.stored.exposure.labels for features in self._sets)
-        if is_seen or not withheld or not len(self._examples.labelled(withheld)):
-            return None
-        with seeded("calibration", self._fold.name):
-            layout = replace(self._layout, heads=self._layout.heads[:1])
-            model = self._untrained(layout, {v: train[v] for v in train if v not in withheld})
-            batches = self._batches_without(withheld)
-            batches.steps = math.ceil(CALIBRATION_SHARE * batches.steps)
-            fit(model.heads[0], batches, self._recipe)
-        return self._calibrate(model, {video: train[video] for video in withheld})
+        if is_seen or not material.labelled(withheld) or not material.labelled(kept):
+            return
+        model = _untrained(plan, layout, material.projections, kept, f"without {name}", [0])[0]
+        self._further = model.to(material.device), withheld
+        steps, seed = math.ceil(CALIBRATION_SHARE * material.steps), seed_of("without", name)
+        self.fits.append(
+            Fit(head=model.heads[0], material=material, steps=steps, seed=seed, without=withheld)
+        )
 
-    def _untrained(self, layout: Layout, labels: Labels) -> Model:
-        model = _untrained(self._plan, layout, self._examples.projections, labels)
-        return model.to(self._examples.device)
-
-    def _batches_without(self, videos: Sequence[str]) -> Clips | Crops:
-        if self._recipe.as_published:
-            return Clips(self._examples, self._recipe)
-        whole = self._plan.settings.lookahead_s is None
-        return Crops(self._examples, self._recipe, whole=whole, without=videos)
-
-    def _calibrate(self, model: Model, labels: Labels) -> float | None:
+    def _temperature(self, model: Model, labels: Labels) -> float | None:
         return fit_temperature(*self._answers(model, labels), model.gestures)
 
     def _validate(self, model: Model) -> dict[str, float]:
+        """Of the first head alone, since the others train at their own pace."""
         if not self._fold.validation:
             return {}
-        scores, truth = self._answers(model, self._fold.validation)
+        first = copy(model)
+        first.heads = model.heads[:1]
+        scores, truth = self._answers(first, self._fold.validation)
         pairs = zip(truth, scores.argmax(1), strict=True)
         right = [label == model.gestures[guess] for label, guess in pairs if label is not None]
         return {"validation_accuracy": 100 * sum(right) / len(right)} if right else {}
 
     def _answers(self, model: Model, labels: Labels) -> tuple[Doubles, list[str | None]]:
-        """The scores and the true gesture of each row of these videos."""
-        scores = [model.scores([features.read(v) for features in self._sets]) for v in labels]
-        videos = self._sets[0].stored.videos
-        truth = [name for v in labels for name in videos[v].timeline.labels(labels[v])]
+        """The scores and the true gesture of each row of these videos, or of a sample of them."""
+        features, scores, truth = self._sets[0], [], []
+        for video in list(labels)[:: math.ceil(sum(map(features.count, labels)) / JUDGED_ROWS)]:
+            timeline = features.stored.videos[video].timeline
+            rows = range(min(timeline.count, JUDGED_ROWS))
+            scores.append(model.scores_of_blocks(joined_blocks(self._sets, video, rows)))
+            truth += timeline.labels(labels[video])[: len(rows)]
         return np.concatenate(scores), truth
 
 
@@ -136,11 +149,20 @@ def _layout(plan: Plan, gestures: Sequence[str], reads: str, width: int) -> Layo
 
 
 def _untrained(
-    plan: Plan, layout: Layout, projections: Sequence[nn.Module], labels: Labels
-) -> Model:
-    model = Model(layout, projections)
+    plan: Plan,
+    layout: Layout,
+    projections: Sequence[nn.Module],
+    labels: Labels,
+    name: str,
+    seeds: Sequence[int],
+) -> dict[int, Model]:
+    models = {}
+    for seed in seeds:
+        with own_random(seed, name):
+            models[seed] = Model(layout, projections).eval()
     if layout.evidence:
         transitions = learn_transitions(labels.values(), layout.gestures, plan.fps)
-        model.transitions.copy_(torch.from_numpy(transitions))
-        model.temperature.fill_(usual_temperature(layout.evidence))
-    return model.eval()
+        for model in models.values():
+            model.transitions.copy_(torch.from_numpy(transitions))
+            model.temperature.fill_(usual_temperature(layout.evidence))
+    return models

@@ -10,9 +10,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
+from featbank.bank.chunks import ChunkedArray
+from featbank.bank.chunks import Floats as Floats
 from featbank.bank.nodes import array_name, read_record, read_set_record
 from featbank.bank.spec import SetSpec
 from featbank.errors import FeatbankError, UnknownName
@@ -22,7 +21,6 @@ from featbank.timeline import Timeline
 from featbank.video.facts import VideoFacts
 
 DAMAGED = "damaged"  # a file that a reader leaves in a video's group, for `extract` to see
-Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +68,7 @@ class FeatureSet(Mapping[str, Floats]):
         self.inputs: str | None = record.get("inputs")  # of the tuning that made its weights
         self.exposure = Exposure.from_json(record["exposure"])
         self.gestures: tuple[str, ...] = tuple(record.get("gestures", ()))  # of the logits, if any
+        self._checked: set[tuple[str, str]] = set()  # the arrays that matched their checksums
 
     @property
     def folds(self) -> list["FeatureSet"]:
@@ -136,6 +135,7 @@ class FeatureSet(Mapping[str, Floats]):
         groups = [group for group in self.path.iterdir() if group.is_dir()]
         whole = {safe_key(video) for video in self}
         problems = [self._damage(g, "found earlier") for g in groups if g.name not in whole]
+        self._checked.clear()
         kinds = ["rows", *["grid"] * bool(self.spec.grid), *["logits"] * bool(self.gestures)]
         for video in self:
             try:
@@ -145,31 +145,48 @@ class FeatureSet(Mapping[str, Floats]):
                 problems.append(str(error))
         return problems
 
-    def _read(self, video: str, kind: str, view: int) -> Floats:
-        import zarr
-
+    def blocks(
+        self, video: str, kind: str, view: int, size: int | None, rows: range | None = None
+    ) -> Iterator[Floats]:
+        """A video's 'rows', 'grid' or 'logits', `size` rows at a time: all of them, or `rows`."""
         if video not in self:
             raise UnknownName(f"video in the set '{self.name}' named", video, self)
         if not 0 <= view < self.spec.views:
             raise FeatbankError(f"The set '{self.name}' has views 0 to {self.spec.views - 1}.")
         group, name = self.path / safe_key(video), array_name(kind, view)
-        stored = self.videos[video]
+        stored, checksum = self.videos[video], 0
+        whole = range(stored.timeline.count)
+        rows, size = rows or whole, size or len(whole)
+        checks = rows == whole and name in stored.checksums and (video, name) not in self._checked
         try:
-            values = np.asarray(zarr.open_array(group / name, mode="r")[:])
-            # A missing chunk reads as the fill value, NaN, which we never store.
-            if len(values) != stored.timeline.count or np.isnan(values).any():
-                raise ValueError("rows are missing")
-            if name in stored.checksums and stored.checksums[name] != zlib.crc32(values.data):
+            array = ChunkedArray(group / name, len(whole))
+            for start in range(0, len(rows), size):
+                values = array.read(rows[start : start + size])
+                checksum = zlib.crc32(values.data, checksum) if checks else 0
+                yield values
+            if checks and stored.checksums[name] != checksum:
                 raise ValueError("the rows differ from their checksum")
         except (FileNotFoundError, ValueError, LookupError, TypeError, ArithmeticError) as error:
-            if read_video(group) not in (None, stored):
-                raise FeatbankError(
-                    f"{group}: another process has just replaced it. Run the command again."
-                ) from None
+            self._refuse_replaced(group, stored)
             with suppress(OSError):
                 (group / DAMAGED).touch()
-            raise FeatbankError(self._damage(group, str(error).split(".")[0])) from None
+            cause = "rows are missing" if isinstance(error, FileNotFoundError) else str(error)
+            raise FeatbankError(self._damage(group, cause.split(".")[0])) from None
+        if checks:  # from now on each chunk's own checksum will do, which is far cheaper
+            self._checked.add((video, name))
+        else:
+            self._refuse_replaced(group, stored)
+
+    def _read(self, video: str, kind: str, view: int) -> Floats:
+        (values,) = self.blocks(video, kind, view, None)
         return values
+
+    @staticmethod
+    def _refuse_replaced(group: Path, stored: StoredVideo) -> None:
+        if read_video(group) not in (None, stored):
+            raise FeatbankError(
+                f"{group}: another process has just replaced it. Run the command again."
+            ) from None
 
     @staticmethod
     def _damage(group: Path, cause: str) -> str:

@@ -13,11 +13,10 @@ from featbank.devices import find_device
 from featbank.geometry import Geometry
 from featbank.study.folder import Study
 from featbank.tuning.planning import Tuning
-from heads.batches import CROP_ROWS
 from heads.comparison.steps import Extract, Step, Train, Tune
 from heads.models import find_head
 from heads.projection import COMPONENTS
-from heads.recipes import find_recipe
+from heads.recipes import CROP_ROWS, find_recipe
 from heads.trainer import CALIBRATION_SHARE
 
 BACKWARD = 3  # a training step costs about three forward passes

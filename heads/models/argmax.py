@@ -16,6 +16,8 @@ class ArgmaxHead(WindowHead):
         self.embed = nn.Sequential(logits, nn.LogSoftmax(-1))
         self.classify = Apply(lambda windows: windows.logsumexp(1))
 
-    def training_logits(self, rows: Tensor, places: Tensor) -> Tensor:
+    def training_logits(
+        self, rows: Tensor, places: Tensor, chances: Tensor | None = None
+    ) -> Tensor:
         """The probe learns from single rows."""
         return self.embed(rows[None, :, places])

@@ -14,6 +14,7 @@ class Head(nn.Module):
     """
 
     look_back: int | None
+    chances = 0  # how many random numbers training hands it for each crop
 
     def __init__(self, *, feature_dim: int, num_gestures: int, look_ahead: int | None = 0) -> None:
         super().__init__()
@@ -44,8 +45,13 @@ class Head(nn.Module):
         """Which of a crop's rows the loss sees, in pairs of neighbours."""
         return torch.arange(length)
 
-    def training_logits(self, rows: Tensor, places: Tensor) -> Tensor:
-        """What each stage says of the rows at `places`: (stages, B, places, gestures)."""
+    def training_logits(
+        self, rows: Tensor, places: Tensor, chances: Tensor | None = None
+    ) -> Tensor:
+        """What each stage says of the rows at `places`: (stages, B, places, gestures).
+
+        A head that takes its dropout from `chances`, (B, self.chances), can be stacked with others.
+        """
         logits: Tensor = self(rows)[None, :, places]
         return logits
 

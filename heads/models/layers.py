@@ -8,6 +8,11 @@ import torch
 from torch import Tensor, nn
 
 
+def short_softmax(x: Tensor) -> Tensor:
+    """Along the last dimension. If that is short, a CPU is several times faster along the first."""
+    return x.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
+
+
 class SelfAttention(nn.Module):
     """Multi-head attention, written out: for so few rows that is faster than the fused kernels."""
 
@@ -17,8 +22,10 @@ class SelfAttention(nn.Module):
         self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        weights = torch.softmax(query @ key.mT / query.shape[-1] ** 0.5, dim=-1)
+        query, key, value = (
+            self.project(x).unflatten(2, (3, self.heads, -1)).transpose(1, 3).unbind(2)
+        )
+        weights = short_softmax(query @ key.mT / query.shape[-1] ** 0.5)
         merged: Tensor = self.merge((weights @ value).transpose(1, 2).flatten(2))
         return merged
 

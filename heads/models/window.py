@@ -50,9 +50,17 @@ class WindowHead(Head):
     def training_places(self, length: int) -> Tensor:
         return torch.arange(length).view(-1, PAIR_STEP)[:, -2:].flatten()
 
-    def training_logits(self, rows: Tensor, places: Tensor) -> Tensor:
-        around = places[:, None] + torch.arange(self.window, device=rows.device) - self.look_back
-        return self._classified(self.embed(rows)[:, around.clamp(0, rows.shape[1] - 1)])[None]
+    def training_logits(
+        self, rows: Tensor, places: Tensor, chances: Tensor | None = None
+    ) -> Tensor:
+        around = self._around(places, rows.shape[1])
+        windows = self.embed(rows).index_select(1, around.flatten()).unflatten(1, around.shape)
+        return self._classified(windows)[None]
+
+    def _around(self, places: Tensor, length: int) -> Tensor:
+        """The rows of each place's window."""
+        around = places[:, None] + torch.arange(self.window, device=places.device) - self.look_back
+        return around.clamp(0, length - 1)
 
     def _classified(self, windows: Tensor) -> Tensor:
         return self.classify(windows.flatten(0, 1)).view(*windows.shape[:2], -1)
@@ -66,6 +74,7 @@ class SpanHead(WindowHead):
     """
 
     look_back = 63
+    classify: nn.Sequential
 
     def __init__(self, **shape: Any) -> None:
         super().__init__(**shape)
@@ -77,6 +86,21 @@ class SpanHead(WindowHead):
     def spans(self) -> nn.Module:
         """The first layer of `classify`."""
         return Spans(self._lengths) if self.span_count < self.window else nn.Identity()
+
+    def training_logits(
+        self, rows: Tensor, places: Tensor, chances: Tensor | None = None
+    ) -> Tensor:
+        """One product takes the spans from the crop, with no copy of each window."""
+        spans, *layers = self.classify
+        if not isinstance(spans, Spans):
+            return super().training_logits(rows, places)
+        ticks = torch.arange(rows.shape[1], device=rows.device)
+        shares = spans.shares @ (self._around(places, len(ticks))[..., None] == ticks).to(rows)
+        x = shares.flatten(0, 1).expand(len(rows), -1, -1).bmm(self.embed(rows))
+        x = x.view(-1, self.span_count, x.shape[-1])
+        for layer in layers:
+            x = layer(x)
+        return x.view(1, len(rows), len(places), -1)
 
 
 class Spans(nn.Module):

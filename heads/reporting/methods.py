@@ -126,9 +126,11 @@ def _training(row: Row) -> str:
     how = f"by the {row.settings.recipe} recipe"
     if recipe:
         phases = recipe.get("phases") or [recipe]
-        length = "up to " * recipe.get("shortens", False) + counted(
+        length = counted(
             sum(p["length"] for p in phases), "epoch" if recipe["in_epochs"] else "step"
         )
+        if recipe.get("scales"):
+            length = f"up to {max(f['curve'][-1]['step'] for f in row.record['folds'])} steps"
         rates = _listed(f"{p[k]:g}" for p in phases for k in p if k.endswith("_rate"))
         name = recipe["optimiser"]
         name = "Adam" if name == "adamw" and not recipe["weight_decay"] else OPTIMISERS.get(name)

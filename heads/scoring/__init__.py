@@ -1,5 +1,6 @@
 """Scores, all in percent."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from featbank.timeline import Segment
@@ -20,11 +21,11 @@ def score_folds(
     background: str | None = None,
 ) -> dict[str, Scores]:
     """Frame scores over all the held-out videos; clip and gesture scores as means over folds."""
-    videos = [
+    videos = (
         (predictions.timeline.labels(truth[video]), predictions.labels)
         for fold in folds
         for video, predictions in fold.items()
-    ]
+    )
     scores = frame_scores(videos, background)
     levels = {"clip": clip_pairs, "gesture": gesture_pairs}
     return scores | {level: _over_folds(pairs, folds, truth) for level, pairs in levels.items()}
@@ -39,5 +40,5 @@ def score_instances(folds: Folds, truth: Truth) -> dict[str, Scores]:
 def _over_folds(
     pairs_of: Callable[[Predictions, Sequence[Segment]], Iterable[Pair]], folds: Folds, truth: Truth
 ) -> Scores:
-    pairs = [[pair for v in fold for pair in pairs_of(fold[v], truth[v])] for fold in folds]
+    pairs = [Counter(pair for v in fold for pair in pairs_of(fold[v], truth[v])) for fold in folds]
     return mean_scores([classification_scores(found) for found in pairs if found])

@@ -1,10 +1,12 @@
 """Scores of a labelling of every sample: accuracy, edit score and segmental F1."""
 
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import eq
 
-import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from heads.scoring.classification import Pair, Scores, classification_scores, mean_scores
 
@@ -22,10 +24,11 @@ def frame_scores(
     but forms no segments.
     """
     per_video = []
-    all_pairs: list[Pair] = []
+    all_pairs = Counter[Pair]()
     all_hits, all_spans = dict.fromkeys(OVERLAPS, 0), 0
     for truth, predicted in videos:
-        pairs = [(t, p) for t, p in zip(truth, predicted, strict=True) if t is not None]
+        counts = Counter(zip(truth, predicted, strict=True))
+        pairs = Counter({(t, p): count for (t, p), count in counts.items() if t is not None})
         if not pairs:
             continue
         edit, hits, count = _segments(truth, predicted, background)
@@ -57,7 +60,7 @@ def men_scores(videos: Iterable[tuple[Labels, Labels]], window: int) -> Scores:
     )
 
 
-def _frame_wise(pairs: Sequence[Pair]) -> Scores:
+def _frame_wise(pairs: Counter[Pair]) -> Scores:
     scores = classification_scores(pairs)
     return {key: scores[key] for key in ("accuracy", "macro_f1")}
 
@@ -83,26 +86,30 @@ def _spans(labels: Labels, background: str | None) -> list[Span]:
 
 
 def _edit(truth: list[str], predicted: list[str]) -> float:
-    """100 × (1 - Levenshtein distance / the longer length), a row of the table at a time."""
-    others, steps = np.array(predicted, dtype=str), np.arange(len(predicted) + 1)
-    row = steps
-    for gesture in truth:
-        row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (others != gesture)))
-        row = np.minimum.accumulate(row - steps) + steps  # insertions
-    return 100 * (1 - int(row[-1]) / max(len(truth), len(predicted), 1))
+    """100 × (1 - Levenshtein distance / the longer length)."""
+    numbers = {gesture: number for number, gesture in enumerate({*truth, *predicted})}
+    distance = Levenshtein.distance(*([numbers[g] for g in found] for found in (truth, predicted)))
+    return 100 * (1 - distance / max(len(truth), len(predicted), 1))
 
 
 def _hits(truth: list[Span], predicted: list[Span]) -> dict[int, int]:
     """At each overlap, the true segments that are the best match of some predicted one."""
-    if not truth or not predicted:
-        return dict.fromkeys(OVERLAPS, 0)
-    gestures, starts, stops = map(np.array, zip(*truth, strict=True))
-    guess, start, stop = (np.array(column)[:, None] for column in zip(*predicted, strict=True))
-    shared = (np.minimum(stops, stop) - np.maximum(starts, start)) * (gestures == guess)
-    union = np.maximum(stops, stop) - np.minimum(starts, start)
-    each, best = np.arange(len(predicted)), np.argmax(shared / union, 1)
-    shared, union = shared[each, best], union[each, best]
-    return {overlap: len(set(best[100 * shared >= overlap * union])) for overlap in OVERLAPS}
+    starts, stops = [span[1] for span in truth], [span[2] for span in truth]
+    hits: dict[int, set[int]] = {overlap: set() for overlap in OVERLAPS}
+    for guess, start, stop in predicted:
+        matches = [
+            (
+                min(stops[k], stop) - max(starts[k], start),
+                max(stops[k], stop) - min(starts[k], start),
+                k,
+            )
+            for k in range(bisect_right(stops, start), bisect_left(starts, stop))
+            if truth[k][0] == guess
+        ]
+        shared, union, best = max(matches, key=lambda m: m[0] / m[1], default=(0, 1, 0))
+        for overlap in (overlap for overlap in OVERLAPS if 100 * shared >= overlap * union):
+            hits[overlap].add(best)
+    return {overlap: len(found) for overlap, found in hits.items()}
 
 
 def _segmental_f1(hits: dict[int, int], spans: int) -> Scores:

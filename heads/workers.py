@@ -1,0 +1,53 @@
+"""Work side by side on threads, which share the rows and see a head from a notebook.
+
+torch lets go of Python's lock in every operation. A head's operations are too small to share
+between cores, so each core takes a piece of work of its own.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from featbank.devices import seeded
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+_worker, _random = threading.local(), threading.RLock()
+
+
+def side_by_side(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: int, threads: int = 1
+) -> list[Result]:
+    """Each worker gives torch `threads`. An error or Ctrl-C stops them all."""
+    stop, before = threading.Event(), torch.get_num_threads()
+    torch.set_num_threads(threads)
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "stop", stop))
+    try:
+        if workers == 1:
+            return list(map(work, items))
+        waiting = set(futures := [pool.submit(work, item) for item in items])
+        while waiting:  # on Windows, Ctrl-C does not end a wait that has no limit
+            done, waiting = wait(waiting, 0.2, FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+        return [future.result() for future in futures]
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(before)
+
+
+def stop_if_asked() -> None:
+    """Long work calls this often."""
+    if hasattr(_worker, "stop") and _worker.stop.is_set():
+        raise CancelledError
+
+
+@contextmanager
+def own_random(*parts: object) -> Iterator[None]:
+    """torch's global random state, seeded, for one thread at a time."""
+    with _random, seeded(*parts):
+        yield
