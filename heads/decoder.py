@@ -29,19 +29,22 @@ def learn_transitions(
     The diagonal comes from each gesture's mean duration, and the rest from what followed it.
     """
     number = {gesture: index for index, gesture in enumerate(gestures)}
-    videos = [sorted(segment for segment in found if segment.label in number) for found in labels]
-    segments = [segment for found in videos for segment in found]
-    lengths_s = np.array([float(segment.end_s - segment.start_s) for segment in segments])
-    # A longer gap could hide a gesture that has no label, or one outside the budget.
-    max_gap_s = np.quantile(lengths_s, 0.1) / 2 if segments else 0
-    follows = np.full((len(gestures), len(gestures)), UNSEEN)
-    for before, after in (pair for found in videos for pair in pairwise(found)):
-        follows[number[before.label], number[after.label]] += (
-            after.start_s - before.end_s <= max_gap_s
+    videos = [
+        sorted(
+            (float(s.start_s), float(s.end_s), number[s.label]) for s in found if s.label in number
         )
+        for found in labels
+    ]
+    segments = [segment for found in videos for segment in found]
+    lengths_s = np.array([end_s - start_s for start_s, end_s, _ in segments])
+    # A longer gap could hide a gesture that has no label, or one outside the budget.
+    max_gap_s = float(np.quantile(lengths_s, 0.1)) / 2 if segments else 0
+    follows = np.full((len(gestures), len(gestures)), UNSEEN)
+    for (_, end_s, before), (start_s, _, after) in (p for found in videos for p in pairwise(found)):
+        follows[before, after] += start_s - end_s <= max_gap_s
     np.fill_diagonal(follows, 0)
     others = (1 - np.eye(len(gestures))) / max(len(gestures) - 1, 1)
-    kinds = np.array([number[segment.label] for segment in segments], int)
+    kinds = np.array([kind for _, _, kind in segments], int)
     rows = np.bincount(kinds, lengths_s * float(fps), len(gestures))
     leaves = np.minimum(np.bincount(kinds, minlength=len(gestures)).clip(1) / (rows + 1), 0.5)
     usual = follows / np.maximum(follows.sum(1, keepdims=True), UNSEEN)

@@ -83,8 +83,10 @@ def fit(fits: Sequence[Fit], recipe: Recipe) -> None:
         for number in range(shares[0]):
             stop_if_asked()
             drawn = torch.stack(list(map(next, draws))).to(device)
-            if number == 1 and device.type in GRAPHED_ON and not stack.is_random:
-                step = replayed(step, drawn)
+            if number == 0:  # which shows whether a head draws random numbers itself
+                first = drawn
+            elif number == 1 and device.type in GRAPHED_ON and not stack.is_random:
+                step = replayed(step, first, drawn)
             loss, *gradients = step(drawn)
             rate = recipe.learning_rate * (1 if recipe.as_published else annealed(done, steps))
             optimiser.step(gradients, rate)

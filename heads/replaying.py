@@ -13,9 +13,9 @@ Step = Callable[[Tensor], Sequence[Tensor]]
 TOLERANCE = 1e-2  # a fault is far larger, and rounding far smaller
 
 
-def replayed(step: Step, example: Tensor) -> Step:
-    """`step` as a graph, if that can be made and gives the same for `example`. Else `step`."""
-    expected = step(example)
+def replayed(step: Step, example: Tensor, other: Tensor) -> Step:
+    """`step` as a graph, if that can be made and gives the same for `other` draws. Else `step`."""
+    expected = step(other)
     sizes, shapes = [part.numel() for part in expected], [part.shape for part in expected]
 
     def replay(draws: Tensor) -> list[Tensor]:
@@ -23,7 +23,7 @@ def replayed(step: Step, example: Tensor) -> Step:
 
     try:
         graph = _capture(lambda draws: _flat(step(draws)), example)
-        check_same(_flat(replay(example)), _flat(expected))
+        check_same(_flat(replay(other)), _flat(expected))
     except RuntimeError as error:
         log.info("Training without a CUDA graph: %s", str(error).split("\n")[0])
         return step

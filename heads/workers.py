@@ -24,6 +24,7 @@ def side_by_side(
     """Each worker gives torch `threads`. An error or Ctrl-C stops them all."""
     stop, before = threading.Event(), torch.get_num_threads()
     torch.set_num_threads(threads)
+    _keep_freed_memory()
     pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "stop", stop))
     try:
         if workers == 1:
@@ -38,6 +39,14 @@ def side_by_side(
         stop.set()
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(before)
+
+
+def _keep_freed_memory() -> None:
+    """glibc keeps twice the largest block that it has freed, if that is under 32 MB.
+
+    Otherwise it hands each step's memory back to the system, and the next step waits for it.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def stop_if_asked() -> None:

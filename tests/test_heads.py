@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from heads.models import HEADS, find_head
+from heads.models.layers import SelfAttention
 
 
 def build(name, ahead):
@@ -72,3 +73,11 @@ def test_training_sees_what_prediction_gives_and_reaches_every_weight(name, ahea
         torch.testing.assert_close(logits[-1], head(rows)[:, places])
     logits.log_softmax(-1)[..., 0].sum().backward()
     assert all(weight.grad.abs().sum() > 0 for weight in head.parameters())
+
+
+@pytest.mark.parametrize("rows", [7, 20])
+def test_attention_is_torchs_for_few_rows_and_for_many(rows):
+    ours, theirs = SelfAttention(64), torch.nn.MultiheadAttention(64, 2, batch_first=True)
+    theirs.in_proj_weight, theirs.in_proj_bias = ours.project.weight, ours.project.bias
+    theirs.out_proj, x = ours.merge, torch.randn(3, rows, 64)
+    torch.testing.assert_close(ours(x), theirs(x, x, x)[0])

@@ -6,11 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-
-def short_softmax(x: Tensor) -> Tensor:
-    """Along the last dimension. If that is short, a CPU is several times faster along the first."""
-    return x.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
+FEW = 32  # rows times heads
 
 
 class SelfAttention(nn.Module):
@@ -22,12 +20,24 @@ class SelfAttention(nn.Module):
         self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = (
-            self.project(x).unflatten(2, (3, self.heads, -1)).transpose(1, 3).unbind(2)
-        )
-        weights = short_softmax(query @ key.mT / query.shape[-1] ** 0.5)
-        merged: Tensor = self.merge((weights @ value).transpose(1, 2).flatten(2))
+        attend = self._together if x.shape[1] * self.heads <= FEW else self._apart
+        merged: Tensor = self.merge(attend(x))
         return merged
+
+    def _apart(self, x: Tensor) -> Tensor:
+        query, key, value = self.project(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        weights = torch.softmax(query @ key.mT / query.shape[-1] ** 0.5, dim=-1)
+        attended: Tensor = (weights @ value).transpose(1, 2).flatten(2)
+        return attended
+
+    def _together(self, x: Tensor) -> Tensor:
+        """The same with no copies: all heads attend in one product, and a mask keeps them apart."""
+        layers = zip(self.project.weight.chunk(3), self.project.bias.chunk(3), strict=True)
+        shape = len(x), x.shape[1] * self.heads, x.shape[2] // self.heads
+        query, key, value = (F.linear(x, *layer).reshape(shape) for layer in layers)
+        mask = torch.eye(self.heads, device=x.device).log().repeat(x.shape[1], x.shape[1])
+        scores = torch.baddbmm(mask.to(query.dtype), query, key.mT, alpha=shape[2] ** -0.5)
+        return (scores.softmax(-1) @ value).view(x.shape)
 
 
 class Positions(nn.Module):

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from heads.models.base import Head, repeat_last
-from heads.models.layers import short_softmax
 
 DROPOUT = 0.2
 # Layers map (rows, state) to (update, state), look at no later row, and say their `look_back`.
@@ -54,7 +53,7 @@ class LongHead(Head):
         states = list(state or [None] * len(self.stages))
         own = repeat(None) if chances is None else chances.split(self._draws, -1)
         for number, (stage, drawn) in enumerate(zip(self.stages, own, strict=False)):
-            x = short_softmax(logits[-1]) if logits else rows
+            x = logits[-1].softmax(-1) if logits else rows
             found, states[number] = stage(x, states[number], drawn)
             logits.append(logits[-1] + found if logits else found)
         return logits, states

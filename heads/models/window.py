@@ -53,9 +53,7 @@ class WindowHead(Head):
     def training_logits(
         self, rows: Tensor, places: Tensor, chances: Tensor | None = None
     ) -> Tensor:
-        around = self._around(places, rows.shape[1])
-        windows = self.embed(rows).index_select(1, around.flatten()).unflatten(1, around.shape)
-        return self._classified(windows)[None]
+        return self._classified(self.embed(rows)[:, self._around(places, rows.shape[1])])[None]
 
     def _around(self, places: Tensor, length: int) -> Tensor:
         """The rows of each place's window."""
