@@ -14,12 +14,13 @@ import torch
 
 import heads
 from featbank.devices import seeded
+from featbank.files import seed_of
+from featbank.splits import Fold
 from featbank.study.folder import Study
-from heads.batches import Crops
 from heads.decoder import evidence_power, learn_transitions
-from heads.examples import Examples
-from heads.features import CACHE_BYTES, Features
-from heads.fitting import fit
+from heads.features import Features, joined_blocks
+from heads.fitting import Fit, fit
+from heads.material import Material
 from heads.model import Layout, Model
 from heads.planning import Plan, Planner
 from heads.recipes import Recipe
@@ -28,39 +29,41 @@ from heads.scoring.frames import Labels, frame_scores
 OFF = {"centred": False, "noise": 0, "speed": 1, "smoothing": 0, "blending": 0}
 
 
-def variants(plan: Plan, examples: Examples) -> dict[str, tuple[Examples, Recipe, list[int]]]:
-    """By what is left out: the examples, the recipe, and the sets that it reads."""
-    names, recipe = plan.settings.feature_sets, plan.recipe
-    every = list(range(len(names)))
+class PlainView(Features):
+    views = range(1)
 
-    def only(sets: list[int], views: int | None = None) -> tuple[Examples, Recipe, list[int]]:
-        found = copy.copy(examples)
-        found.rows = [examples.rows[n][:views] for n in sets]
-        found.projections = [examples.projections[n] for n in sets]
-        found.memorised = [examples.memorised[n] for n in sets]
-        return found, recipe, sets
 
-    found = {"nothing": only(every), "views": only(every, 1)}
-    found |= {names[n]: only([k for k in every if k != n]) for n in every if len(every) > 1}
+def variants(
+    plan: Plan, sets: list[Features], video: str
+) -> dict[str, tuple[list[Features], Recipe]]:
+    """By what is left out: the sets that it reads, and the recipe."""
+    recipe, plain = plan.recipe, [PlainView(f.stored, f.device, f.reads, video) for f in sets]
+    found = {"nothing": (sets, recipe), "views": (plain, recipe)}
+    for name, left_out in zip(plan.settings.feature_sets, sets, strict=True):
+        if len(sets) > 1:
+            found[name] = [features for features in sets if features is not left_out], recipe
     for key, off in OFF.items():
-        if key != "blending" or any(examples.memorised):
-            found[key] = examples, replace(recipe, **{key: off}), every
+        if key != "blending" or any(features.stored.exposure.labels for features in sets):
+            found[key] = sets, replace(recipe, **{key: off})
     return found
 
 
-def trained(plan: Plan, examples: Examples, recipe: Recipe) -> Model:
+def trained(plan: Plan, fold: Fold, sets: list[Features], recipe: Recipe, seed: int) -> Model:
+    material = Material(sets, fold.train, recipe, fold.name, whole=False)
     layout = Layout(
-        gestures=examples.gestures,
+        gestures=material.gestures,
         reads="all",
         heads=plan.settings.heads[:1],
-        shape={"feature_dim": examples.width * (1 + recipe.centred), "look_ahead": 0},
+        shape={"feature_dim": material.width * (1 + recipe.centred), "look_ahead": 0},
         centred=recipe.centred,
         evidence=evidence_power(plan.fps, 0),
     )
-    model = Model(layout, examples.projections)
-    transitions = learn_transitions(examples.labels.values(), model.gestures, plan.fps)
+    with seeded(seed, fold.name):
+        model = Model(layout, material.projections)
+    transitions = learn_transitions(fold.train.values(), model.gestures, plan.fps)
     model.transitions.copy_(torch.from_numpy(transitions))
-    fit(model.heads[0], Crops(examples, recipe, whole=False), recipe)
+    own = seed_of(seed, fold.name, 0)
+    fit([Fit(head=model.heads[0], material=material, steps=material.steps, seed=own)], recipe)
     return model
 
 
@@ -75,20 +78,20 @@ def main() -> None:
     plan = Planner(Study(asked.study)).plan(run.settings, run.name)
     videos: dict[str, list[tuple[Labels, Labels]]] = defaultdict(list)
     for fold, stored in zip(plan.split.folds, plan.sets, strict=True):
-        sets = [Features(found, torch.device("cpu"), "all", CACHE_BYTES) for found in stored]
-        with seeded(fold.name):
-            found = variants(plan, Examples(sets, fold.train))
+        video = next(iter(fold.train))
+        found = variants(
+            plan, [Features(s, torch.device("cpu"), "all", video) for s in stored], video
+        )
         for name, seed in ((n, s) for n in asked.only or found for s in range(asked.seeds)):
-            examples, recipe, read = found[name]
-            with seeded(seed, fold.name):
-                models = {name: (model := trained(plan, examples, recipe))}
+            sets, recipe = found[name]
+            models = {name: (model := trained(plan, fold, sets, recipe, seed))}
             if name == "nothing":
                 models["decoder"] = copy.copy(model)
                 models["decoder"].layout = replace(model.layout, evidence=None)
             for video, segments in fold.test.items():
                 truth = stored[0].videos[video].timeline.labels(segments)
                 for key, each in models.items():
-                    guesses = each.scores([sets[n].read(video) for n in read]).argmax(1)
+                    guesses = each.scores_of_blocks(joined_blocks(sets, video)).argmax(1)
                     videos[key].append((truth, [each.gestures[index] for index in guesses]))
     for name, pairs in videos.items():
         scores = frame_scores(pairs, None)["frame"]
