@@ -10,7 +10,7 @@ from featbank.bank import FeatureSet
 from featbank.bank.feature_set import Floats
 from heads.workers import stop_if_asked
 
-STRETCH_ROWS = 8192  # a longer video may be read from any multiple of this
+STRETCH_ROWS = 2048  # a longer video may be read from any multiple of this
 NARROW, NARROW_BLOCK_ROWS, WIDE_BLOCK_ROWS = 1024, 2048, 256
 
 
@@ -47,12 +47,10 @@ class Features:
     def mean(self, video: str, view: int, count: int) -> Tensor:
         """Of a video's first `count` rows, which are all of them or some whole stretches."""
         if (video, view) not in self._sums:
-            sums = [block.sum(0).cpu() for block in self.blocks(video, view)]
-            stretches = torch.stack(sums).double().split(STRETCH_ROWS // self.block_rows)
-            self._sums[video, view] = torch.stack([s.sum(0) for s in stretches]).cumsum(0)
-        return (
-            (self._sums[video, view][(count - 1) // STRETCH_ROWS] / count).float().to(self.device)
-        )
+            blocks = torch.stack([block.sum(0).cpu() for block in self.blocks(video, view)])
+            stretches = blocks.double().split(STRETCH_ROWS // self.block_rows)
+            self._sums[video, view] = torch.stack([s.sum(0) for s in stretches]).cumsum(0).float()
+        return self._sums[video, view][(count - 1) // STRETCH_ROWS].to(self.device) / count
 
 
 def joined_blocks(

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -57,7 +57,7 @@ class Fit:
 
 def stacks(fits: Sequence[Fit], recipe: Recipe) -> list[list[Fit]]:
     """The fits in groups that train as one, the longest first."""
-    alike: dict[Hashable, list[Fit]] = {}
+    alike: dict[object, list[Fit]] = {}
     for one in sorted(fits, key=lambda one: -one.steps):
         head, material = one.head, one.material
         kind = type(head), head.feature_dim, head.num_gestures, one.steps, any(material.memorised)
@@ -144,7 +144,7 @@ def _stack_well(fits: Sequence[Fit], recipe: Recipe) -> bool:
         stacked = _gradients(Stacked(heads), batches, recipe, drawn)
         found = torch.cat([part[-1].flatten() for part in stacked])
         check_same(found, torch.cat([part.flatten() for part in alone]))
-    except RuntimeError as error:
+    except Exception as error:  # a user's head may fail in any way
         log.debug("These heads train one by one: %s", error)
         return False
     return True

@@ -19,7 +19,7 @@ from heads.projection import COMPONENTS, fit_projection
 from heads.recipes import Recipe
 
 PART_BYTES = 320 * 2**20  # the most of a fold that is in memory at once
-MARGIN_ROWS = 256  # of context on each side of a cut in a long video
+MARGIN_ROWS = 128  # of context on each side of a cut in a long video
 HONEST, BY_HEART = 0.75, 0.95  # accuracies of a backbone on its own training videos
 
 

@@ -31,13 +31,18 @@ def outcomes(plan: Plan, device: str | None, spool: Spool) -> Iterator[Outcome]:
     room = ROOM_BYTES // min(size, PART_BYTES)
     cores = min(torch.get_num_threads(), usable_cores())
     workers = min(cores, room if size > PART_BYTES else cores) if where.type == "cpu" else 1
-    total = len(sets) * len(settings.seeds) * len(settings.heads)
+    total = len(sets) * _most_fits(plan)
     # Only the papers' wide heads gain from spare cores, whose number changes how sums are rounded.
     threads = max(cores // min(total, workers), 1) if plan.recipe.as_published else 1
-    with progress(f"Training {settings.head}", total, "heads") as done:
+    with progress(f"Training {settings.head}", total, "fits") as done:
         for first in range(0, len(sets), room):
             numbers = range(first, min(first + room, len(sets)))
             yield from _train_folds(plan, sets, numbers, workers, threads, spool, done)
+
+
+def _most_fits(plan: Plan) -> int:
+    """Of one fold, which in our recipe may train a further head for calibration."""
+    return len(plan.settings.seeds) * len(plan.settings.heads) + (not plan.recipe.as_published)
 
 
 def _features(plan: Plan, device: torch.device) -> list[list[Features]]:
@@ -63,7 +68,7 @@ def _train_folds(
 
     def train(stack: Sequence[Fit]) -> None:
         fit(stack, plan.recipe)
-        done(sum(not one.without for one in stack))
+        done(len(stack))
 
     def predict(pair: tuple[int, int]) -> Outcome:
         number, seed = pair
@@ -71,6 +76,7 @@ def _train_folds(
 
     trainers = side_by_side(prepare, numbers, min(workers, PREPARED_AT_ONCE))
     fits = [one for trainer in trainers for one in trainer.fits]
+    done(len(numbers) * _most_fits(plan) - len(fits))
     side_by_side(train, stacks(fits, plan.recipe), workers, threads)
     side_by_side(Trainer.calibrate, trainers, workers)
     return side_by_side(predict, list(product(numbers, plan.settings.seeds)), workers, threads)

@@ -24,7 +24,7 @@ def replayed(step: Step, example: Tensor, other: Tensor) -> Step:
     try:
         graph = _capture(lambda draws: _flat(step(draws)), example)
         check_same(_flat(replay(other)), _flat(expected))
-    except RuntimeError as error:
+    except Exception as error:  # a user's head may fail in any way
         log.info("Training without a CUDA graph: %s", str(error).split("\n")[0])
         return step
     return replay

@@ -51,13 +51,14 @@ class Spool:
 
 def write_safetensors(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     """One array at a time, where the library would need them all in memory."""
+    sizes = {name: (array.dtype, array.shape, array.nbytes) for name, array in arrays.items()}
     header, end = {}, 0
-    for name, array in arrays.items():
-        kind = f"{array.dtype.kind.upper()}{8 * array.itemsize}".replace("B8", "BOOL")
-        offsets = [end, end := end + array.nbytes]
-        header[name] = {"dtype": kind, "shape": array.shape, "data_offsets": offsets}
+    for name in sorted(sizes, key=lambda name: -sizes[name][0].itemsize):  # so that all are aligned
+        dtype, shape, size = sizes[name]
+        kind = f"{dtype.kind.upper()}{8 * dtype.itemsize}".replace("B8", "BOOL")
+        header[name] = {"dtype": kind, "shape": shape, "data_offsets": [end, end := end + size]}
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     with path.open("wb") as file:
         file.write(len(text).to_bytes(8, "little") + text)
-        file.writelines(array.tobytes() for array in arrays.values())
+        file.writelines(arrays[name].tobytes() for name in header)

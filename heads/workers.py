@@ -14,7 +14,8 @@ import torch
 
 from featbank.devices import seeded
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _worker, _random = threading.local(), threading.RLock()
 
 

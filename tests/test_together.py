@@ -102,7 +102,9 @@ def test_a_seed_alone_on_one_core_equals_itself_among_others_on_four(root, cores
     cores(1)
     alone = train(root, head, seed=1)
     cores(4)
-    assert np.array_equal(held_out(train(root, head, seeds=2), 1), held_out(alone))
+    together = train(root, head, seeds=2)
+    assert np.array_equal(held_out(together, 1), held_out(alone))
+    torch.testing.assert_close(*(run.model(1, 2).state_dict() for run in (together, alone)))
     assert torch.equal(state, torch.get_rng_state())
 
 
