@@ -30,7 +30,7 @@ STACKED_ON, GRAPHED_ON = {"cuda"}, {"cuda"}  # on a CPU, arithmetic takes the ti
 Curve = list[dict[str, float]]
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(eq=False)
 class Fit:
     """One head to train. All that is random in its training follows from `seed`."""
 

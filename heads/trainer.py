@@ -59,13 +59,8 @@ class Trainer:
         for seed, model in self.models.items():
             model.to(material.device)
             first, *others = (
-                Fit(
-                    head=h,
-                    material=material,
-                    steps=material.steps,
-                    seed=seed_of(seed, fold.name, n),
-                )
-                for n, h in enumerate(model.heads)
+                Fit(head, material, material.steps, seed_of(seed, fold.name, number))
+                for number, head in enumerate(model.heads)
             )
             first.curve, first.validate = self.curves[seed], partial(self._validate, model)
             self.fits += [first, *others]
@@ -73,12 +68,11 @@ class Trainer:
             self._add_further(material, replace(layout, heads=layout.heads[:1]))
 
     def calibrate(self) -> None:
-        if self._plan.recipe.as_published or not self.fits:
+        """Also lets go of the fits, and with them of the training rows."""
+        fits, self.fits, validation = self.fits, [], self._fold.validation
+        if self._plan.recipe.as_published or not fits:
             return
-        shared, validation = (
-            self._further and self._temperature(*self._further),
-            self._fold.validation,
-        )
+        shared = self._further and self._temperature(*self._further)
         for model in self.models.values():
             if found := self._temperature(model, validation) if validation else shared:
                 model.temperature.fill_(found)
@@ -95,9 +89,7 @@ class Trainer:
         model = _untrained(plan, layout, material.projections, kept, f"without {name}", [0])[0]
         self._further = model.to(material.device), withheld
         steps, seed = math.ceil(CALIBRATION_SHARE * material.steps), seed_of("without", name)
-        self.fits.append(
-            Fit(head=model.heads[0], material=material, steps=steps, seed=seed, without=withheld)
-        )
+        self.fits.append(Fit(model.heads[0], material, steps, seed, without=withheld))
 
     def _temperature(self, model: Model, labels: Labels) -> float | None:
         return fit_temperature(*self._answers(model, labels), model.gestures)

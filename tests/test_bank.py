@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import zarr
@@ -40,6 +42,7 @@ def flip_a_byte(path):
         ("rows/c/0/0", flip_a_byte),
         ("grid-view1/c/0/0/0/0", lambda path: path.unlink()),
         ("rows/c/0/0", lambda path: path.write_bytes(b"")),
+        ("rows/c/0/0", lambda path: shutil.copy(path.parents[3] / "rows-view1/c/0/0", path)),
         ("rows/zarr.json", lambda path: path.write_text("{")),
         ("zarr.json", lambda path: path.unlink()),
     ],
