@@ -66,7 +66,8 @@ def new(tmp_path):
 @pytest.mark.parametrize(("features", "lookahead"), [("frame", 0), ("volume", 0.4)])
 @pytest.mark.parametrize("head", HEADS)
 def test_every_head_is_used_as_it_was_scored(trained, head, features, lookahead):
-    found = train(trained, head, features=features, lookahead=lookahead)
+    steps = 80 if head == "argmax" else 3  # calibration flattens a probe that has learned nothing
+    found = train(trained, head, features=features, lookahead=lookahead, steps=steps)
     assert_is_the_evaluated_model(trained, found, exported=features == "volume")
 
 
