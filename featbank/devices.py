@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import torch
 
-from featbank.cores import usable_cores as usable_cores
 from featbank.errors import FeatbankError
 from featbank.files import seed_of
 

@@ -1,23 +1,63 @@
-"""Independent pieces of torch work on a core each, which beats sharing out each small operation."""
+"""Work side by side on threads, which share memory and see a network from a notebook.
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+torch lets go of Python's lock in every operation. Small operations share badly between cores, so
+each core takes a piece of work of its own.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
 
+from featbank.devices import seeded
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_worker, _random = threading.local(), threading.RLock()
 
 
-def on_each_core(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The results in order. With fewer items than cores, the cores are shared out."""
-    cores = torch.get_num_threads()
-    if (workers := min(cores, len(items))) < 2:
-        return list(map(work, items))
-    share = (cores // workers,)
+def side_by_side(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: int, threads: int = 1
+) -> list[Result]:
+    """Each worker gives torch `threads`. An error or Ctrl-C stops them all."""
+    stop, before = threading.Event(), torch.get_num_threads()
+    torch.set_num_threads(threads)
+    _keep_freed_memory()
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "stop", stop))
     try:
-        with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=share) as pool:
-            return list(pool.map(work, items))
+        if workers == 1:
+            return list(map(work, items))
+        waiting = set(futures := [pool.submit(work, item) for item in items])
+        while waiting:  # on Windows, Ctrl-C does not end a wait that has no limit
+            done, waiting = wait(waiting, 0.2, FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+        return [future.result() for future in futures]
     finally:
-        torch.set_num_threads(cores)  # the last number set is also the one that new threads get
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(before)
+
+
+def _keep_freed_memory() -> None:
+    """glibc keeps twice the largest block that it has freed, if that is under 32 MB.
+
+    Otherwise it hands each step's memory back to the system, and the next step waits for it.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
+def stop_if_asked() -> None:
+    """Long work calls this often."""
+    if hasattr(_worker, "stop") and _worker.stop.is_set():
+        raise CancelledError
+
+
+@contextmanager
+def own_random(*parts: object) -> Iterator[None]:
+    """torch's global random state, seeded, for one thread at a time."""
+    with _random, seeded(*parts):
+        yield

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from featbank.bank import FeatureSet
 from featbank.bank.feature_set import Floats
-from heads.workers import stop_if_asked
+from featbank.threads import stop_if_asked
 
 STRETCH_ROWS = 2048  # a longer video may be read from any multiple of this
 NARROW, NARROW_BLOCK_ROWS, WIDE_BLOCK_ROWS = 1024, 2048, 256

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from featbank.threads import stop_if_asked
 from featbank.tuning.recipes import CURVE_POINTS, annealed
 from heads.batches import Batch, Clips, Crops
 from heads.examples import UNLABELLED
@@ -21,7 +22,6 @@ from heads.optimiser import Optimiser
 from heads.recipes import Recipe
 from heads.replaying import Step, check_same, replayed
 from heads.stacking import Alone, Stacked
-from heads.workers import stop_if_asked
 
 log = logging.getLogger(__name__)
 MAX_CHANGE = 4.0  # of a log probability: a larger one is a change of gesture, and costs no more

@@ -18,7 +18,8 @@ from heads.features import STRETCH_ROWS, Features
 from heads.projection import COMPONENTS, fit_projection
 from heads.recipes import Recipe
 
-PART_BYTES = 320 * 2**20  # the most of a fold that is in memory at once
+HELD_BYTES = 2 * 2**30  # the largest fold that is in memory whole, for all its fits
+PART_BYTES = 320 * 2**20  # what each fit holds of a larger one
 MARGIN_ROWS = 128  # of context on each side of a cut in a long video
 HONEST, BY_HEART = 0.75, 0.95  # accuracies of a backbone on its own training videos
 
@@ -46,7 +47,7 @@ class Material:
             raise FeatbankError(f"No training label is long enough to hold {needed}.")
         rows, size = sum(map(sets[0].count, labels)), size_in_memory(sets, labels, recipe)
         self.steps = recipe.steps(labelled if recipe.as_published else rows)
-        self.is_held, self._part_rows = size <= PART_BYTES, rows * PART_BYTES / size
+        self.is_held, self._part_rows = size <= HELD_BYTES, rows * PART_BYTES / size
         self._stretches = [found for video in labels for found in self._cut(video)]
         self.memorised = [self._memorised(features.stored) for features in sets]
         random = np.random.default_rng(seed_of(name))

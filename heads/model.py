@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from featbank.threads import own_random
 from heads.decoder import FLOOR, Doubles, Filter, viterbi
 from heads.models import find_head
 from heads.models.base import Head
 from heads.projection import Projection, RunningMean, beside_change
-from heads.workers import own_random
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,19 +6,20 @@ from itertools import product
 
 import torch
 
-from featbank.devices import find_device, usable_cores
+from featbank.cores import usable_cores
+from featbank.devices import find_device
 from featbank.progress import progress
+from featbank.threads import side_by_side
 from heads.features import Features, joined_blocks
 from heads.fitting import Fit, fit, stacks
-from heads.material import PART_BYTES, size_in_memory
+from heads.material import HELD_BYTES, PART_BYTES, size_in_memory
 from heads.outcome import Outcome
 from heads.planning import Plan
 from heads.predictions import Predictions
 from heads.spool import Lazy, Spool
 from heads.trainer import Trainer, what_to_read
-from heads.workers import side_by_side
 
-ROOM_BYTES = 2 * 2**30  # for the rows that all fits have in memory at one time
+ROOM_BYTES = HELD_BYTES  # for the rows that all fits have in memory at one time
 PREPARED_AT_ONCE = 4  # folds, each of which holds a sample of rows at their full width
 
 
@@ -27,10 +28,11 @@ def outcomes(plan: Plan, device: str | None, spool: Spool) -> Iterator[Outcome]:
     settings, where = plan.settings, find_device(device)
     sets = _features(plan, where)
     pairs = zip(sets, plan.split.folds, strict=True)
-    size = max(size_in_memory(found, fold.train, plan.recipe) for found, fold in pairs)
-    room = ROOM_BYTES // min(size, PART_BYTES)
+    sizes = [size_in_memory(found, fold.train, plan.recipe) for found, fold in pairs]
+    room = ROOM_BYTES // max(size if size <= HELD_BYTES else PART_BYTES for size in sizes)
     cores = min(torch.get_num_threads(), usable_cores())
-    workers = min(cores, room if size > PART_BYTES else cores) if where.type == "cpu" else 1
+    most = ROOM_BYTES // PART_BYTES if max(sizes) > HELD_BYTES else cores  # each has its own part
+    workers = min(cores, most) if where.type == "cpu" else 1
     total = len(sets) * _most_fits(plan)
     # Only the papers' wide heads gain from spare cores, whose number changes how sums are rounded.
     threads = max(cores // min(total, workers), 1) if plan.recipe.as_published else 1

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from functools import reduce
-from itertools import pairwise, product
 from operator import or_
 from typing import Any
 
@@ -18,6 +17,7 @@ from featbank.study.dataset import Dataset, Task, read_dataset
 from featbank.study.folder import Study
 from featbank.timeline import Timeline
 from featbank.tuning.planning import Tuning
+from heads.alignment import check_aligned
 from heads.end_to_end.planning import plan_tunings
 from heads.recipes import Recipe, find_recipe
 from heads.settings import Settings
@@ -143,7 +143,8 @@ class Planner:
         else:
             named = list(map(self.features, settings.feature_sets))
             sets = list(zip(*(_sets_by_fold(n, guard, settings) for n in named), strict=True))
-            _check_aligned(sets[0], task)
+            for video in task.recordings:
+                check_aligned(video, {s.name: s.videos[video].timeline for s in sets[0]})
             specs, sources = [found.spec for found in sets[0]], [found.spec for found in named]
             exposures = [reduce(or_, (found.exposure for found in joined)) for joined in sets]
         return Plan(
@@ -157,17 +158,6 @@ class Planner:
             sets=sets,
             tunings=tunings,
         )
-
-
-def _check_aligned(sets: Sequence[FeatureSet], task: Task) -> None:
-    for (one, other), video in product(pairwise(sets), task.recordings):
-        a, b = one.videos[video].timeline, other.videos[video].timeline
-        if a != b:
-            raise FeatbankError(
-                f"The sets '{one.name}' and '{other.name}' cannot be joined: for '{video}' they "
-                f"have {a.count} rows at {a.fps} fps and {b.count} at {b.fps} fps. "
-                "Extract both with the same --fps."
-            )
 
 
 def _sets_by_fold(features: AnySet, guard: Guard, settings: Settings) -> list[FeatureSet]:

@@ -177,13 +177,17 @@ def list_runs(study: str | Path = ".") -> list[Run]:
     return [Run(path) for path in _paths(study).values()]
 
 
+def read_run(path: Path) -> Run | None:
+    """None if no run can be read there. Training says what is wrong with a damaged one."""
+    try:
+        return Run(path)
+    except FeatbankError:
+        return None
+
+
 def readable_runs(study: str | Path) -> dict[str, Run]:
     """For work on one run, which the damage of another must not stop."""
-    runs = {}
-    for name, path in _paths(study).items():
-        with suppress(FeatbankError):
-            runs[name] = Run(path)
-    return runs
+    return {name: run for name, path in _paths(study).items() if (run := read_run(path))}
 
 
 def load(

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state
 
+from featbank.threads import own_random
 from heads.models.base import Head
-from heads.workers import own_random
 
 
 class Alone:

@@ -15,6 +15,7 @@ from featbank.bank import FeatureSet
 from featbank.clips import clip_rows
 from featbank.files import seed_of
 from featbank.splits import Fold, Labels
+from featbank.threads import own_random
 from heads.calibration import fit_temperature, usual_temperature, videos_to_withhold
 from heads.decoder import MAX_LAG_S, Doubles, evidence_power, learn_transitions
 from heads.features import Features, joined_blocks
@@ -23,7 +24,6 @@ from heads.material import Material
 from heads.model import Layout, Model
 from heads.models import find_window_head
 from heads.planning import Plan
-from heads.workers import own_random
 
 CALIBRATION_SHARE = 0.5  # of the steps, for the model that finds the temperature
 JUDGED_ROWS = 30_000  # about the most that a temperature or a point of a curve rests on

@@ -56,6 +56,7 @@ def cores(monkeypatch):
 @pytest.fixture
 def in_parts(monkeypatch):
     """No fold fits in memory, and each video is cut."""
+    monkeypatch.setattr(material, "HELD_BYTES", 50_000)
     monkeypatch.setattr(material, "PART_BYTES", 50_000)
     monkeypatch.setattr(material, "MARGIN_ROWS", 16)
     monkeypatch.setattr(features, "NARROW_BLOCK_ROWS", 100)

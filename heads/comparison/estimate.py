@@ -84,13 +84,16 @@ def _head_s(step: Train, speed: float) -> float:
             head = find_head(name)(feature_dim=width, num_gestures=len(step.task.gestures), **shape)
             places = torch.arange(1) if recipe.as_published else head.training_places(rows)
             head.training_logits(torch.empty(recipe.batch, rows, width), places)
-    labelled_s = (
+    learned_s = (
         sum(s.end_s - s.start_s for segments in fold.train.values() for s in segments)
+        if recipe.as_published
+        else sum(step.task.recordings[video].facts.duration_s for video in fold.train)
         for fold in step.split.folds
     )
-    steps = sum(recipe.steps(round(seconds * per_s)) for seconds in labelled_s)
-    step_s = STEP_S * len(asked.heads) + BACKWARD * int(counter.get_total_flops()) / speed
-    return LOAD_S + fits * steps * step_s
+    steps = sum(recipe.steps(round(seconds * per_s)) for seconds in learned_s)
+    together = min(torch.get_num_threads(), fits * len(step.split.folds))
+    step_s = STEP_S * len(asked.heads) / together + BACKWARD * counter.get_total_flops() / speed
+    return float(LOAD_S + fits * steps * step_s)
 
 
 @cache

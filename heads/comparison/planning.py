@@ -19,10 +19,10 @@ from heads.comparison import quick
 from heads.comparison.block import Model, Place, Set
 from heads.comparison.document import Document
 from heads.comparison.sets import SetPlanner
-from heads.comparison.steps import Extract, Step, Train, Tune, read_run
+from heads.comparison.steps import Extract, Step, Train, Tune
 from heads.models import find_window_head
 from heads.planning import Planner
-from heads.runs import Run
+from heads.runs import Run, read_run
 from heads.settings import Settings, listed
 from heads.training import settings_of
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from featbank.bank import Bank, SetSpec
-from featbank.errors import FeatbankError, VideoError
+from featbank.errors import VideoError
 from featbank.extraction.filling import fill_set
 from featbank.extraction.settings import Source
 from featbank.jobs.runner import Job, Runner
@@ -18,7 +18,7 @@ from featbank.study.dataset import Task
 from featbank.tuning.command import extract_tuned
 from featbank.tuning.planning import FoldJob, Tuning
 from featbank.tuning.running import run_tuning
-from heads.runs import Run
+from heads.runs import Run, read_run
 from heads.settings import Settings
 from heads.training import train
 
@@ -80,14 +80,6 @@ class Train:
 
 
 Step = Extract | Tune | Train
-
-
-def read_run(path: Path) -> Run | None:
-    """None if no run can be read there. Training says what is wrong with a damaged one."""
-    try:
-        return Run(path)
-    except FeatbankError:
-        return None
 
 
 def is_extracted(bank: Bank, name: str, task: Task, jobs: list[FoldJob] | None = None) -> bool:

@@ -10,7 +10,7 @@ from torch import Tensor
 from featbank.backbones.fast import winograd
 from featbank.backbones.fast.layers import Convolution
 from featbank.backbones.fast.operations import Operations
-from featbank.threads import on_each_core
+from featbank.threads import side_by_side
 
 # With less than these, Winograd's transforms and larger weights cost more than they save.
 FEWEST_CHANNELS, FEWEST_OUTPUTS, SHORTEST_SIDE = 16, 512, 3
@@ -21,9 +21,12 @@ class CpuOperations(Operations):
     def in_pieces(self, work: Callable[[int, int], Tensor], count: int, values: int) -> Tensor:
         cores = torch.get_num_threads()
         number = min(cores * math.ceil(count * values / PIECE_VALUES / cores), count)
+        if number == 1:
+            return work(0, count)
+        workers = min(cores, number)
         edges = pairwise(count * k // number for k in range(number + 1))
         piece = torch.inference_mode()(lambda edge: work(edge[0], edge[1] - edge[0]))
-        return torch.cat(on_each_core(piece, list(edges)))
+        return torch.cat(side_by_side(piece, list(edges), workers, cores // workers))
 
     def convolve(self, x: Tensor, layer: Convolution, plus: Tensor | None = None) -> Tensor:
         if not _is_worth_tiling(x, layer):
@@ -34,11 +37,11 @@ class CpuOperations(Operations):
         _by_tiles(x, layer, plus, out)
         return out
 
-    def side_by_side(self, inputs: Sequence[Tensor], layers: Sequence[Convolution]) -> Tensor:
+    def joined(self, inputs: Sequence[Tensor], layers: Sequence[Convolution]) -> Tensor:
         """Each convolution writes straight into its share of the channels."""
         widths = [len(layer.bias) for layer in layers]
-        joined = inputs[0].new_empty(*inputs[0].shape[:-1], sum(widths))
-        for x, layer, out in zip(inputs, layers, joined.split(widths, -1), strict=True):
+        whole = inputs[0].new_empty(*inputs[0].shape[:-1], sum(widths))
+        for x, layer, out in zip(inputs, layers, whole.split(widths, -1), strict=True):
             if _is_worth_tiling(x, layer):
                 _by_tiles(x, layer, None, out)
             elif layer.is_pointwise and layer.relu:
@@ -46,7 +49,7 @@ class CpuOperations(Operations):
                 torch.addmm(layer.bias, x.flatten(0, -2), matrix, out=rows).relu_()
             else:
                 out.copy_(super().convolve(x, layer))
-        return joined
+        return whole
 
 
 def _is_worth_tiling(x: Tensor, layer: Convolution) -> bool:

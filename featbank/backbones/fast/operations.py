@@ -37,7 +37,7 @@ class Operations:
         y = y if plus is None else y.add_(plus)
         return y.relu_() if layer.relu else y
 
-    def side_by_side(self, inputs: Sequence[Tensor], layers: Sequence[Convolution]) -> Tensor:
+    def joined(self, inputs: Sequence[Tensor], layers: Sequence[Convolution]) -> Tensor:
         """The outputs of convolutions that keep their inputs' size, joined along the channels."""
         # As matrices, because CUDA joins up to four dimensions in one pass.
         parts = [y.flatten(0, -2) for y in map(self.convolve, inputs, layers)]

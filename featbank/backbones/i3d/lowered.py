@@ -41,7 +41,7 @@ def _step(layer: nn.Module, ops: Operations) -> Step:
 def _mixed(block: Mixed, ops: Operations) -> Step:
     b1a, b2a, b3a = (_step(layer, ops) for layer in (block.b1a, block.b2a, block.b3a))
     last = [_convolution(unit, ops) for unit in (block.b0, block.b1b, block.b2b, block.b3b)]
-    return lambda x: ops.side_by_side([x, b1a(x), b2a(x), b3a(x)], last)
+    return lambda x: ops.joined([x, b1a(x), b2a(x), b3a(x)], last)
 
 
 def _pool(layer: MaxPool) -> Pool:
