@@ -13,7 +13,7 @@ from torch import nn
 
 import featbank
 import heads
-from benchmarks.heads import SET, make_bank
+from benchmarks.banks import SET, make_bank
 from featbank.study.folder import Study
 from heads import features, fitting, material, on_bank, replaying
 from heads.models import HEADS, find_head
