@@ -130,3 +130,17 @@ def test_the_cache_gives_its_room_to_the_bank(study, monkeypatch):
 
     monkeypatch.setattr(VideoWriter, "commit", within_quota)
     assert extract(study, "second") == first
+
+
+def test_footage_that_the_study_hides_or_drops_does_not_stay(study):
+    extract(study, "a")
+    if os.name == "posix":
+        assert (study / "cache/frames").stat().st_mode & 0o077 == 0
+    (study / "videos/v0.mkv").unlink()
+    age(study)
+    extract(study, "b")
+    assert len(whole := cached(study)) == 2
+    write(study / "study.toml", "[crop]\nleft = 0.25")
+    extract(study, "c")
+    assert len(cached(study)) == 2
+    assert not cached(study) & whole

@@ -85,7 +85,8 @@ def flip(path, place, bit=0):
 
 
 def visible_files(folder):
-    return sorted(p for p in folder.rglob("*") if p.is_file() and ".staging" not in p.parts)
+    hidden = {".staging", ".gitignore"}
+    return sorted(p for p in folder.rglob("*") if p.is_file() and not hidden & set(p.parts))
 
 
 @posix

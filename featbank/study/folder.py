@@ -117,6 +117,8 @@ class Study:
             )
         folder = scratch / f"featbank-{digest(getpass.getuser(), self.root.resolve())[:16]}"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if hasattr(os, "getuid") and folder.lstat().st_uid != os.getuid():
+            raise FeatbankError(f"{folder} is another user's. Choose another scratch folder.")
         return folder
 
     @cached_property

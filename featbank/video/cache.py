@@ -102,6 +102,16 @@ class FrameCache:
         found = self._seekers.setdefault(_key(video), Seeker(video)).read(set(indices))
         return np.stack([found[k] for k in indices]).reshape(*samples.shape, *video.frame_shape)
 
+    def forget_all_but(self, videos: Sequence[Footage]) -> None:
+        """Footage that the study has cropped away, or no longer holds, must not stay on view."""
+        crops, sources = ({_key(v).split("-")[part] for v in videos} for part in (0, 1))
+        for path in self._folder.glob("*.rgb"):
+            crop, source, *_ = f"{path.name}-".split("-")
+            with suppress(OSError):
+                is_idle = time.time() - path.stat().st_mtime > IN_USE_S  # else an archive's
+                if crop not in crops or (source not in sources and is_idle):
+                    path.unlink()
+
     def clear(self) -> None:
         for path in self._folder.glob("*.rgb"):
             _remove(path)
@@ -145,8 +155,8 @@ class FrameCache:
 
 
 def _key(video: Footage) -> str:
-    parts = video.facts.identity, video.timeline.fps, video.frame_shape, video.geometry.crop
-    return digest(*parts)[:32]
+    parts = video.geometry.crop, video.facts.identity, (video.timeline.fps, video.frame_shape)
+    return "-".join(digest(part)[:20] for part in parts)
 
 
 def _size(video: Footage) -> int:

@@ -20,6 +20,8 @@ def reserved(
 
     Files that are not to `keep` and have lain `unused_s` give way, if that makes room enough.
     """
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # the videos may be private
+    (folder / ".gitignore").write_text("*\n")
     with staging(folder) as staged:
         draft = staged / f"{size}.draft"
         with folder_lock(folder):
