@@ -2,6 +2,7 @@
 
 import logging
 import math
+import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -139,9 +140,10 @@ def _stack_well(fits: Sequence[Fit], recipe: Recipe) -> bool:
     heads = [deepcopy(one.head).train() for one in fits]
     batches, draws, _ = zip(*(next(one.rounds(recipe)) for one in fits), strict=True)
     drawn = torch.stack(list(map(next, draws))).to(fits[0].material.device)
-    alone = _gradients(Alone(heads[-1], 0), batches[-1:], recipe, drawn[-1:])
     try:
-        stacked = _gradients(Stacked(heads), batches, recipe, drawn)
+        with warnings.catch_warnings(action="ignore"):  # cuDNN's, of a copied RNN's weights
+            alone = _gradients(Alone(heads[-1], 0), batches[-1:], recipe, drawn[-1:])
+            stacked = _gradients(Stacked(heads), batches, recipe, drawn)
         found = torch.cat([part[-1].flatten() for part in stacked])
         check_same(found, torch.cat([part.flatten() for part in alone]))
     except Exception as error:  # a user's head may fail in any way

@@ -14,6 +14,8 @@ class Optimiser:
 
     def __init__(self, weights: list[Tensor], recipe: Recipe) -> None:
         self._weights, self._recipe = weights, recipe
+        for weight in weights:  # the fused step pairs numbers by their place in memory
+            weight.data = weight.data.contiguous()
         kept = weights if recipe.optimiser == "adamw" else []
         self._means, self._squares = (list(map(torch.zeros_like, kept)) for _ in range(2))
         self._counts = [torch.zeros((), device=weight.device) for weight in kept]

@@ -1,6 +1,7 @@
 """Replaying a step of training as a CUDA graph, since a head's step is mostly spent on launches."""
 
 import logging
+import warnings
 from collections.abc import Callable, Sequence
 
 import torch
@@ -41,7 +42,8 @@ def _capture(function: Callable[[Tensor], Tensor], example: Tensor) -> Callable[
     # A capture that fails may leave its own stream in use: leaving this block puts ours back.
     with torch.cuda.device(example.device), torch.cuda.stream(torch.cuda.current_stream()):
         mode = torch.cuda.get_sync_debug_mode()
-        torch.cuda.set_sync_debug_mode("error")
+        with warnings.catch_warnings(action="ignore"):  # that the mode is a prototype
+            torch.cuda.set_sync_debug_mode("error")
         try:
             function(example)  # a step that waits for the GPU fails here, where that does no harm
         finally:

@@ -109,6 +109,13 @@ def test_a_seed_alone_on_one_core_equals_itself_among_others_on_four(root, cores
     assert torch.equal(state, torch.get_rng_state())
 
 
+def test_a_transposed_weight_learns_as_any_other(root):
+    usual, turned = (fits_of(material_of(root), "tcn", [0]) for _ in range(2))
+    for weight in turned[0].head.parameters():
+        weight.data = weight.data.t().contiguous().t()
+    np.testing.assert_allclose(trained(turned)[1], trained(usual)[1], rtol=1e-4)
+
+
 @pytest.mark.filterwarnings("ignore:There is a performance drop")
 @pytest.mark.parametrize("name", [*HEADS, f"{__name__}:Dropping"])
 def test_a_stack_trains_each_head_as_if_alone_and_keeps_a_nan_to_itself(root, name, monkeypatch):
