@@ -6,13 +6,14 @@ each core takes a piece of work of its own.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
 
 from featbank.devices import seeded
+from featbank.waiting import results
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,12 +31,7 @@ def side_by_side(
     try:
         if workers == 1:
             return list(map(work, items))
-        waiting = set(futures := [pool.submit(work, item) for item in items])
-        while waiting:  # on Windows, Ctrl-C does not end a wait that has no limit
-            done, waiting = wait(waiting, 0.2, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-        return [future.result() for future in futures]
+        return results([pool.submit(work, item) for item in items])
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)

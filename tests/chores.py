@@ -4,6 +4,8 @@ import logging
 import os
 import time
 
+from filelock import FileLock
+
 from featbank import FeatbankError
 
 
@@ -56,6 +58,13 @@ def linger(path, times, device):
     if count(path) <= times:
         time.sleep(600)
     return "finished"
+
+
+def hold(path, device):
+    """Keeps a lock for as long as its process lives."""
+    with FileLock(path.with_suffix(".lock")):
+        path.touch()
+        time.sleep(600)
 
 
 def visible(path, device):

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 
 import featbank
 import heads
@@ -199,3 +200,16 @@ def test_downloaded_weights_serve_offline(tmp_path, monkeypatch):
     assert (found, kept.read_text()) == ({"i3d": str(kept)}, "weights")
     with pytest.raises(FeatbankError, match="Choose from: k"):
         featbank.download("i3d", weights="other")
+
+
+def linger_in_jobs(root):
+    run_jobs(root, partial(chores.hold, root / "held"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+def test_workers_end_with_a_command_that_is_killed(tmp_path):
+    command = start(linger_in_jobs, tmp_path)
+    chores.wait_until((tmp_path / "held").exists)
+    command.kill()
+    with FileLock(tmp_path / "held.lock", timeout=30):
+        assert finish(command) == [-9]

@@ -9,7 +9,7 @@ import logging
 import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -30,6 +30,7 @@ from featbank.progress import progress
 from featbank.study.folder import Study
 from featbank.timeline import Timeline
 from featbank.video.footage import Footage, Frames
+from featbank.waiting import results
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -42,7 +43,9 @@ def embed_videos(
     cache, device = study.frame_cache(), embedder.device
     gpu = (device.index or 0) if device.type == "cuda" else None
     # The study's other videos come round again, for the next backbone or fold.
-    keep = cache.keys(study.footage(video, embedder.spec.geometry) for video in study.facts)
+    videos = [study.footage(video, embedder.spec.geometry) for video in study.facts]
+    cache.forget_all_but(videos)
+    keep = cache.keys(videos)
     try:
         return _embed(jobs, embedder, target, study, partial(cache.stream, gpu=gpu, keep=keep))
     except OSError as error:
@@ -115,8 +118,7 @@ def _embed(
         ThreadPoolExecutor(cores) as pool,
     ):
         try:
-            for future in as_completed([pool.submit(add, *job) for job in shares]):
-                future.result()
+            results([pool.submit(add, *job) for job in shares])
         finally:  # on Ctrl-C or a full disk, each reader ends at its next batch
             stop.set()
             pool.shutdown(cancel_futures=True)

@@ -2,11 +2,12 @@
 
 import json
 import logging
+import os
 import signal
-import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from threading import Event, Thread
 
 from featbank.errors import FeatbankError, in_words
@@ -19,8 +20,19 @@ REPORT_EVERY_S = 1.0
 def serve() -> None:
     """As a local worker: carry out each ticket that comes on stdin."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command hears Ctrl-C too, and ends us
-    for line in sys.stdin:
-        folder, device = json.loads(line)
+    lines: SimpleQueue[bytes] = SimpleQueue()
+    # On Windows, libraries hang as they load while a thread waits on stdin itself.
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def listen() -> None:
+        for line in pipe:
+            lines.put(line)
+        os._exit(1)  # the command was killed, and its jobs must not hold on to their GPUs
+
+    Thread(target=listen, daemon=True).start()
+    while True:
+        folder, device = json.loads(lines.get())
         carry_out(Ticket(Path(folder)), device)
 
 

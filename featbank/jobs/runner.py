@@ -4,7 +4,7 @@ import logging
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from featbank.jobs.pool import Pool, Slot
 from featbank.jobs.slurm import Cluster, SlurmJob
 from featbank.progress import progress
 from featbank.study.folder import Study
+from featbank.waiting import results
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -95,12 +96,11 @@ class Runner:
         try:
             futures = [pool.submit(job.name, job.work, given_up) for job in jobs]
             with progress(title, len(jobs), "jobs") as advance:
-                for future in as_completed(futures):
-                    future.result()
-                    advance(1)
+                for future in futures:
+                    future.add_done_callback(lambda done: done.exception() or advance(1))
+                return results(futures)
         finally:
             given_up.set()
-        return [future.result() for future in futures]
 
     def each(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Map a function that runs jobs: in order, or all at once if the jobs run elsewhere."""
@@ -109,9 +109,7 @@ class Runner:
         threads = ThreadPoolExecutor(len(items))
         futures: list[Future[Result]] = [threads.submit(function, item) for item in items]
         threads.shutdown(wait=False)  # after an error, they end with the pool
-        for future in as_completed(futures):
-            future.result()
-        return [future.result() for future in futures]
+        return results(futures)
 
     def index(self, study: Study) -> None:
         """Spare the login node the reading of new videos."""
