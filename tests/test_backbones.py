@@ -1,6 +1,7 @@
 import hashlib
 import random
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
@@ -181,6 +182,19 @@ def test_resnets_in_any_shape_on_several_cores(name, shape):
     finally:
         torch.set_num_threads(cores)
     assert error(found, network.plain(geometry)(samples)) < 1e-4
+
+
+def test_other_threads_run_their_networks_while_a_fast_path_is_built():
+    class Watched(torch.nn.ReLU):
+        def forward(self, x):
+            found.append(ThreadPoolExecutor().submit(other, torch.ones(2)).result())
+            return x
+
+    network, found = load("c3d"), []
+    other = torch.nn.Sequential(torch.nn.Linear(2, 2))
+    network.stages[0].append(Watched())
+    network.fast(samples_for(2, 1, 16, 16)[0], ON_CPU)
+    assert torch.equal(found[0], other(torch.ones(2)))
 
 
 @pytest.mark.parametrize("model", ["test_resnet", "test_efficientnet", "test_byobnet"])

@@ -153,12 +153,17 @@ def test_batches_shrink_when_memory_runs_out(tmp_path, frames, network, monkeypa
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [(lambda maps: maps * 1.1, "differs"), (lambda maps: maps.no_such_kernel, "no_such_kernel")],
+    [
+        (lambda plain, x: plain(x) * 1.1, "differs"),
+        (lambda plain, x: plain(x.flip(0)).flip(0), "differs"),  # each volume runs backwards
+        (lambda plain, x: plain(x).flip(0), "differs"),
+        (lambda plain, x: plain.no_such_kernel, "no_such_kernel"),
+    ],
 )
 def test_a_faulty_fast_path_is_dropped(
     tmp_path, frames, network, monkeypatch, caplog, fault, message
 ):
-    monkeypatch.setattr(I3D, "fast", lambda self, g, *_: lambda x: fault(self.plain(g)(x)))
+    monkeypatch.setattr(I3D, "fast", lambda self, g, *_: lambda x: fault(self.plain(g), x))
     assert_plain(featbank.extract(study=tmp_path, **TINY)["v"], network, frames)
     assert message in caplog.text
     assert "Going on with plain operations" in caplog.text

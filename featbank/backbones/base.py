@@ -13,13 +13,13 @@ from featbank.geometry import Geometry
 State = dict[str, Tensor]
 # Consecutive normalised samples (history + B, H, W, 3) to the maps (B, C, T, H, W) of B rows.
 Mapper = Callable[[Tensor], Tensor]
-VALUES_PER_PIXEL = 4  # roughly, in a network's early activations
 
 
 class Backbone(nn.Module):
     """Maps normalised volumes (B, 3, T, H, W) to feature maps (B, C, T', H', W')."""
 
     is_reentrant = True  # several threads may run it at once
+    values_per_pixel = 4  # roughly, in its widest activations
 
     def adapt(self, checkpoint: State) -> State:
         """An upstream checkpoint under our own names, without its classifier."""
@@ -35,7 +35,7 @@ class Backbone(nn.Module):
         for part in network.convolutional_parts():
             part.forward = rewritten(part, ops).forward
         placed(network, ops)
-        values = VALUES_PER_PIXEL * geometry.frames * geometry.height * geometry.width
+        values = self.values_per_pixel * geometry.frames * geometry.height * geometry.width
 
         def run(samples: Tensor) -> Tensor:
             x = volumes(samples.to(ops.dtype), geometry)

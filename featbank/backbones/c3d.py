@@ -14,6 +14,8 @@ STAGES = ((64,), (128,), (256, 256), (512, 512), (512, 512))
 
 
 class C3D(Backbone):
+    values_per_pixel = 64
+
     def __init__(self) -> None:
         super().__init__()
         self.stages, inputs = nn.ModuleList(), 3

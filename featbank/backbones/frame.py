@@ -6,7 +6,7 @@ from typing import Any
 
 import timm
 from timm.layers.norm_act import BatchNormAct2d
-from torch import Tensor, fx, nn
+from torch import Tensor, nn
 
 from featbank.backbones import GENTLE_RATE
 from featbank.backbones.architecture import Architecture
@@ -14,7 +14,7 @@ from featbank.backbones.base import Backbone, Mapper, State
 from featbank.backbones.fast.layers import Pool
 from featbank.backbones.fast.operations import Operations
 from featbank.backbones.fast.stem import with_shared_stem
-from featbank.backbones.fast.tracing import rewritten
+from featbank.backbones.fast.tracing import rewritten, trace
 from featbank.backbones.weights import Pretrained, on_hub
 from featbank.errors import FeatbankError, nearest
 from featbank.geometry import Geometry
@@ -56,7 +56,7 @@ class FrameBackbone(Backbone):
         for part in self.net.children():
             if any(isinstance(m, nn.BatchNorm2d) for m in part.modules() if m is not part):
                 with suppress(Exception):  # such as a branch on a shape: that part stays as it is
-                    fx.symbolic_trace(nn.Sequential(part))
+                    trace(part)
                     yield part
 
 

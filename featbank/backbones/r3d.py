@@ -22,6 +22,8 @@ FROM_RESNET = (
 
 
 class VideoResNet(Backbone):
+    values_per_pixel = 16
+
     def __init__(self, upstream: nn.Module) -> None:
         super().__init__()
         for name, layer in upstream.named_children():

@@ -13,6 +13,7 @@ from torch.nn import functional as F
 from featbank.augmentation import augment
 from featbank.backbones.base import Backbone, Mapper
 from featbank.backbones.fast import operations_for
+from featbank.backbones.fast.operations import Operations
 from featbank.backbones.loading import load_backbone
 from featbank.backbones.weights import Weights
 from featbank.bank.feature_set import Floats
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 BATCH_PIXELS = {"cpu": 8 * 8 * 224**2, "cuda": 128 * 8 * 224**2}
 MAX_BATCH = {"cpu": 16, "cuda": 256}
 MAX_CORES = 8
-CHECKED_VOLUMES = 1
+CHECKED_VOLUMES = 2
 TOLERANCE = 1e-2  # float16 stays under half of this; a wrong kernel is far above it
 
 
@@ -102,7 +103,7 @@ class Embedder:
         history = self.spec.geometry.history
         if not self._tried:
             self._tried = True
-            self._try_fast_path(samples[: history + CHECKED_VOLUMES])
+            self._try_fast_path()
         parts: list[dict[str, Tensor]] = []
         done = 0
         while done < len(samples) - history:
@@ -149,20 +150,33 @@ class Embedder:
         else:
             raise error
 
-    def _try_fast_path(self, samples: Tensor) -> None:
-        try:
-            ops = operations_for(self.device, self._dtype)
-            self._fast = self._backbone.fast(self.spec.geometry, ops)
-            with full_precision():
-                expected = self._plain(samples).mean((2, 3, 4))
-            _check(self._fast, samples, expected)
-        except Exception as error:  # a compiler or a driver can fail in any way
-            self._give_up(error)
+    def _try_fast_path(self) -> None:
+        """A device's own operations, or else those that need no compiler."""
+        geometry, samples = self.spec.geometry, self._made_up_samples()
+        own, usual = operations_for(self.device, self._dtype), Operations(self.device, self._dtype)
+        for ops in [own, usual] if self.device.type == "cuda" else [own]:
+            try:
+                with full_precision():
+                    windows = samples.unfold(0, geometry.history + 1, 1).movedim(-1, 1)
+                    expected = torch.cat([self._plain(w).mean((2, 3, 4)) for w in windows])
+                self._fast = _check(self._backbone.fast(geometry, ops), samples, expected)
+                break
+            except FeatbankError:
+                raise
+            except Exception as error:  # a compiler or a driver can fail in any way
+                self._give_up(error)
         if self._fast and self._singly and self.device.type == "cuda":
             try:
-                self._fast = _check(graphed(self._fast, samples), samples, expected)
+                self._fast = _check(graphed(self._fast, samples[:-1]), samples[1:], expected[1:])
             except Exception as error:
                 log.warning("The CUDA graph failed (%s). Going on without it.", _cause(error))
+
+    def _made_up_samples(self) -> Tensor:
+        """Each unlike the others. A video starts with a still, which hides a fault in time."""
+        geometry, random = self.spec.geometry, torch.Generator().manual_seed(0)
+        coarse = torch.rand(geometry.history + CHECKED_VOLUMES, 3, 3, 3, generator=random)
+        frames = F.interpolate(coarse, (geometry.height, geometry.width), mode="bilinear")
+        return torch.addcmul(self._shift, frames.movedim(1, -1).to(self.device), self._scale)
 
     def _give_up(self, error: Exception) -> None:
         log.warning("The fast path failed (%s). Going on with plain operations.", _cause(error))

@@ -2,6 +2,7 @@
 
 import copy
 import operator
+from threading import Lock, get_ident
 from typing import Any
 
 import torch
@@ -28,13 +29,38 @@ class Fused(nn.Module):
         return self.ops.convolve(x.movedim(1, -1), self.layer, plus).movedim(-1, 1)
 
 
+class _Tracer(fx.Tracer):
+    """While fx traces, it takes over every module's calls, even those of other threads."""
+
+    lock = Lock()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._thread = get_ident()
+
+    def call_module(self, m: nn.Module, forward: Any, args: Any, kwargs: Any) -> Any:
+        if get_ident() != self._thread:
+            return forward(*args, **kwargs)
+        return super().call_module(m, forward, args, kwargs)
+
+    def getattr(self, attr: str, attr_val: Any, parameter_proxy_cache: Any) -> Any:
+        if get_ident() != self._thread:
+            return attr_val
+        return super().getattr(attr, attr_val, parameter_proxy_cache)
+
+
+def trace(part: nn.Module) -> fx.GraphModule:
+    with _Tracer.lock:
+        return fx.GraphModule(root := nn.Sequential(part), _Tracer().trace(root))
+
+
 def rewritten(part: nn.Module, ops: Operations) -> nn.Module:
     """The same function of one tensor, for inference."""
     part = copy.deepcopy(part)
     for layer in part.modules():
         if type(layer).forward is nn.Conv3d.forward:  # fx would not know torchvision's subclasses
             layer.__class__ = nn.Conv3d
-    traced = fuse(nn.Sequential(part), inplace=True)  # which folds BatchNorm in
+    traced = fuse(trace(part), inplace=True, no_trace=True)  # which folds BatchNorm in
     assert isinstance(traced, fx.GraphModule)
     graph, modules = traced.graph, dict(traced.named_modules())
 
