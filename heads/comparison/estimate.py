@@ -2,7 +2,6 @@
 
 import time
 from functools import cache
-from math import prod
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -20,16 +19,18 @@ from heads.recipes import CROP_ROWS, find_recipe
 from heads.trainer import CALIBRATION_SHARE
 
 BACKWARD = 3  # a training step costs about three forward passes
-EFFICIENCY = 0.5  # of a whole network, against one large convolution
+EFFICIENCY = 0.5  # against a large matrix product. A backbone on a CPU keeps up with that.
+PIXEL_FLOPS = 8000  # what it takes to make a sample ready, counted as arithmetic
 STEP_S, LOAD_S = 0.005, 1.0  # the least that a training step takes, and building a backbone
 NATIVE_FPS = 30
 USUAL_WIDTH = 1024  # of a head's input, by a paper's recipe
 
 
 def estimate_s(step: Step, study: Study, device: str | None) -> float:
-    speed = EFFICIENCY * _flops_per_s(find_device(device))
+    speed = _flops_per_s(where := find_device(device))
     if isinstance(step, Train) and not step.tunings:
-        return _head_s(step, speed)
+        return _head_s(step, EFFICIENCY * speed)
+    speed *= 1 if where.type == "cpu" else EFFICIENCY
     volume_s = _volume_flops(step.spec.backbone, step.spec.geometry) / speed
     if isinstance(step, Train):
         predicting_s = volume_s * _tested_volumes(step)
@@ -102,17 +103,15 @@ def _volume_flops(backbone: str, geometry: Geometry) -> int:
     with torch.device("meta"), torch.no_grad(), FlopCounterMode(display=False) as counter:
         network = find_architecture(backbone).build(geometry).eval()
         network(torch.empty(1, 3, geometry.frames, geometry.height, geometry.width))
-    return int(counter.get_total_flops())
+    return int(counter.get_total_flops()) + PIXEL_FLOPS * geometry.height * geometry.width
 
 
 @cache
 def _flops_per_s(device: torch.device) -> float:
-    batch, precision = (1, torch.float32) if device.type == "cpu" else (64, torch.float16)
-    volumes = torch.ones(batch, 64, 8, 28, 28, device=device, dtype=precision)
-    kernel = torch.ones(64, 64, 3, 3, 3, device=device, dtype=precision)
-    times_s = []
-    for _ in range(3):
+    side, precision = (1024, torch.float32) if device.type == "cpu" else (4096, torch.float16)
+    matrix, times_s = torch.ones(side, side, device=device, dtype=precision), []
+    for _ in range(5):
         started = time.perf_counter()
-        torch.conv3d(volumes, kernel, padding=1).sum().item()
+        (matrix @ matrix)[0, 0].item()
         times_s.append(time.perf_counter() - started)
-    return 2 * volumes.numel() * prod(kernel.shape[1:]) / min(times_s)
+    return 2 * side**3 / min(times_s)
