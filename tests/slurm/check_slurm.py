@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+import torch
 
 import featbank
 import heads
@@ -149,6 +150,7 @@ def test_tuning_goes_on_from_its_checkpoint(study, tmp_path, monkeypatch, how):
     assert list(tmp_path.glob("node/frames/*/frames/*.rgb")) and not list(
         study.glob("cache/frames")
     )
+    torch.set_num_threads(1)  # as in the job: their number changes how sums are rounded
     run("featbank", *flags, "--name", "unbroken")
     assert same(weights(study), weights(study, "unbroken"))
 
