@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from featbank.augmentation import augment
 from featbank.backbones.base import Backbone
-from featbank.backbones.fast.layers import channels_last
+from featbank.backbones.fast.layers import channels_last, lay_channels_last
 from featbank.bank import SetSpec
 from featbank.tuning.feeding import Batch
 from featbank.tuning.objectives import Objective
@@ -35,8 +35,7 @@ class Network(nn.Module):
             blank = torch.zeros(1, 3, self.frames, geometry.height, geometry.width, device=device)
             self.map_shape = tuple(backbone(blank).shape[1:])
         self.readout = objective.readout(self.map_shape, geometry, gestures).to(device)
-        for weight in self.backbone.parameters():
-            weight.data = channels_last(weight.data)
+        lay_channels_last(self.backbone)
         self._mean, self._std = (torch.tensor(v, device=device) for v in (spec.mean, spec.std))
         self.low_precision = None
         if device.type == "cuda":

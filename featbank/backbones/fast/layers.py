@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from featbank.backbones.fast import winograd
 
@@ -97,3 +97,8 @@ def same_padding(length: int, kernel: int, stride: int) -> tuple[int, int]:
 
 def channels_last(x: Tensor) -> Tensor:
     return x.movedim(1, -1).contiguous().movedim(-1, 1) if x.ndim > 3 else x
+
+
+def lay_channels_last(network: nn.Module) -> None:
+    for weight in network.parameters():
+        weight.data = channels_last(weight.data)

@@ -10,7 +10,7 @@ from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 from torch.nn import functional as F
 
-from featbank.backbones.fast.layers import Convolution, channels_last
+from featbank.backbones.fast.layers import Convolution, channels_last, lay_channels_last
 from featbank.backbones.fast.operations import Operations
 
 
@@ -95,8 +95,7 @@ def rewritten(part: nn.Module, ops: Operations) -> nn.Module:
 
 def placed(network: nn.Module, ops: Operations) -> nn.Module:
     """On the device, with its weights channels last."""
-    for weight in network.to(ops.device, ops.dtype).parameters():
-        weight.data = channels_last(weight.data)
+    lay_channels_last(network.to(ops.device, ops.dtype))
     return network
 
 
